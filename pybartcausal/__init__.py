@@ -1,0 +1,1 @@
+"""Bayesian tree models for causal inference."""

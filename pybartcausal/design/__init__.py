@@ -1,0 +1,1 @@
+"""Formulas and data frames in; checked arrays and a reusable recipe out."""

@@ -1,0 +1,1 @@
+"""Compiled array code: binned columns, trees, moves, one forest sweep and prediction."""

@@ -1,0 +1,1 @@
+"""The estimators: each says which terms and priors the one sampler runs."""

@@ -1,0 +1,1 @@
+"""Simulation studies, benchmarks and recorded R results. Not installed."""
