@@ -1,0 +1,73 @@
+"""The decorators that compile this package's array code, and the cache behind them."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.misc.appdirs import user_cache_dir
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def step(function: F) -> F:
+    """Compile a function that only compiled code calls, and that allocates nothing.
+
+    Without numba's runtime, passing an array costs no atomic reference count. Those counts
+    would take longer than a whole tree update on a few hundred rows.
+    """
+    return cast(F, numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inline(function: F) -> F:
+    """Compile a small `step` into its callers."""
+    options = {"_nrt": False, "no_cpython_wrapper": True, "forceinline": True, **_OPTIONS}
+    return cast(F, numba.njit(**options)(function))
+
+
+def loop(function: F) -> F:
+    """Compile a `step` that is a loop over rows, letting LLVM reorder its sums into vectors."""
+    options = {"_nrt": False, "no_cpython_wrapper": True, "fastmath": {"reassoc", "nsz"}}
+    return cast(F, numba.njit(**options, **_OPTIONS)(function))
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    config: Any = numba.config
+    usual = config.CACHE_DIR
+    root = usual or user_cache_dir("pybartcausal", appauthor=False)
+    config.CACHE_DIR = str(Path(root, _source_hash(Path(function.__code__.co_filename).parent)))
+    with suppress(RuntimeError):  # no folder is writable: compile in every process
+        compiled.enable_caching()
+    config.CACHE_DIR = usual
+    return cast(F, compiled)
+
+
+@cache
+def _source_hash(folder: Path) -> str:
+    """Name the cache after every file a kernel can call into; numba watches only its own."""
+    files = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
+
+
+@contextmanager
+def on_first_compile(announce: Callable[[], None]) -> Iterator[None]:
+    """Call `announce` once if anything in the block has to be compiled rather than loaded."""
+    once = cache(announce)
+
+    class Listener(event.Listener):
+        def on_start(self, _: event.Event) -> None:
+            once()
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

@@ -1,0 +1,93 @@
+"""The one pass over the rows that each tree takes, a cache-sized block at a time.
+
+It applies the previous tree's changes to the residual, builds the proposal's masks and adds up
+the leaves of both trees.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pybartcausal.engine.forest import ALL_ROWS, Forest
+from pybartcausal.engine.jit import inline
+from pybartcausal.engine.rules import split_rows
+from pybartcausal.engine.trees import LEAF, right_child
+from pybartcausal.engine.vectors import masked_add, masked_dot, masked_sum
+
+BLOCK = 64
+"""Words per block: 16 kB of residual, which stays in the first-level cache."""
+
+
+@inline
+def visit_rows(
+    forest: Forest,
+    tree: NDArray,
+    skipped: int,
+    proposed: tuple[int, int],
+    waiting: int,
+    everything: bool,
+    residual: NDArray,
+    weights: NDArray,
+) -> tuple[float, float]:
+    """Sum the leaves of `tree` but `skipped`, and those of the proposal in the range `proposed`.
+
+    With `everything`, return the weight and the total of all rows.
+    """
+    proposal, masks = forest.nodes[-1], forest.masks
+    weight = total = 0.0
+    for start in range(0, masks.shape[1], BLOCK):
+        stop = min(start + BLOCK, masks.shape[1])
+        apply_shifts(forest, waiting, residual, start, stop)
+        if everything:
+            sums = _add_up(masks[ALL_ROWS], residual, weights, start, stop)
+            total, weight = total + sums[0], weight + sums[1]
+        for index in range(tree[0]["size"]):
+            if (tree[index]["column"] == LEAF) & (index != skipped):
+                _add_into(tree[index], masks, residual, weights, start, stop)
+        for index in range(proposed[0], proposed[1]):
+            node = proposal[index]
+            if node["column"] == LEAF:
+                _add_into(node, masks, residual, weights, start, stop)
+                continue
+            left, right = proposal[index + 1], proposal[right_child(proposal, index)]
+            slots = (node["slot"], left["slot"], right["slot"])
+            codes, factor = forest.codes[node["column"]], forest.columns[node["column"]]["factor"]
+            rule = np.int64(node["rule"])
+            left["count"] += split_rows(codes, factor, rule, masks, slots, start, stop)
+    return (weight if len(weights) else float(tree[0]["count"])), total
+
+
+@inline
+def apply_shifts(forest: Forest, waiting: int, residual: NDArray, start: int, stop: int) -> None:
+    for index in range(waiting):
+        shift = forest.shifts[index]
+        masked_add(residual, forest.masks[shift["slot"]], start, stop, shift["amount"])
+
+
+@inline
+def _add_up(
+    mask: NDArray, residual: NDArray, weights: NDArray, start: int, stop: int
+) -> tuple[float, float]:
+    if len(weights):
+        return masked_dot(residual, weights, mask, start, stop)
+    return masked_sum(residual, mask, start, stop), 0.0
+
+
+@inline
+def _add_into(
+    leaf: np.void, masks: NDArray, residual: NDArray, weights: NDArray, start: int, stop: int
+) -> None:
+    total, weight = _add_up(masks[leaf["slot"]], residual, weights, start, stop)
+    leaf["total"] = total + (leaf["total"] if start else 0.0)
+    leaf["weight"] = weight + (leaf["weight"] if start else 0.0)
+
+
+@inline
+def add_forest(forest: Forest, out: NDArray) -> None:
+    """Add the forest's value at each of its rows to `out`, afresh from the leaves."""
+    for start in range(0, forest.masks.shape[1], BLOCK):
+        stop = min(start + BLOCK, forest.masks.shape[1])
+        for tree in range(len(forest.nodes) - 1):
+            for index in range(forest.nodes[tree, 0]["size"]):
+                node = forest.nodes[tree, index]
+                if node["column"] == LEAF:
+                    masked_add(out, forest.masks[node["slot"]], start, stop, node["value"])

@@ -1,0 +1,130 @@
+"""One Markov chain: its state, and the draws that it has kept."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pybartcausal.engine.forest import with_room
+from pybartcausal.engine.stored import StoredForest
+from pybartcausal.sampling import gibbs, start
+from pybartcausal.sampling.model import Model
+from pybartcausal.sampling.state import CLOCK, Log, TermState, Trace
+
+WARM = 10
+"""Sweeps in which linear parts have the data to themselves. Once trees have taken up a trend,
+they are slow to hand it back."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """`burn` sweeps are thrown away; then `draws` are kept, one every `thin` sweeps."""
+
+    burn: int
+    draws: int
+    thin: int
+
+    @property
+    def sweeps(self) -> int:
+        return self.burn + self.draws * self.thin
+
+
+@dataclass(frozen=True)
+class Draws:
+    """What a chain kept, or several chains one after another."""
+
+    forests: list[list[StoredForest]]
+    """For each term, pieces to be joined."""
+    values: list[NDArray]
+    """For each term, draws × (linear coefficients, links, group intercepts)."""
+    precision: NDArray
+    arms: NDArray
+    scales: NDArray
+    """Draws × variances, numbered by `start.scales_of`."""
+    treated: NDArray
+    """For each missing treatment, the share of draws in which it was 1."""
+    full: int
+    """How often a tree could not grow because it had the most leaves allowed."""
+
+
+class Chain:
+    """A chain that advances on request. Its draws do not depend on where it pauses."""
+
+    def __init__(self, model: Model, schedule: Schedule, seed: np.random.SeedSequence) -> None:
+        self.rng = np.random.Generator(np.random.SFC64(seed))
+        self.data = start.start_data(model, self.rng)
+        self.noise = start.start_noise(model)
+        self.work = start.start_work(self.data)
+        self.priors, keys = start.start_priors(model)
+        numbers = start.scales_of(model)
+        self.terms = [
+            start.start_term(model, term, numbers, own)
+            for term, own in zip(model.terms, keys, strict=True)
+        ]
+        trees = sum(len(term.forest.nodes) for term in self.terms)
+        self.clock = start.record(
+            CLOCK,
+            burn=schedule.burn,
+            thin=schedule.thin,
+            warm=min(WARM, schedule.burn // 4) * any(len(term.design) for term in self.terms),
+            sparse_from=schedule.burn // 4,  # first let every column show what it can do
+            sparse_every=1 + 2 * sum(map(len, keys)) // trees,  # a small share of the time
+        )
+        draws = schedule.draws
+        self.logs = [_new_log(term, draws) for term in self.terms]
+        self.pieces: list[list[StoredForest]] = [[] for _ in self.terms]
+        self.trace = Trace(
+            np.zeros((draws, *self.noise.precision.shape)),
+            np.zeros((draws, 2)),
+            np.zeros((draws, len(numbers))),
+            np.zeros(len(self.data.unsure)),
+        )
+
+    @property
+    def sweep(self) -> int:
+        """The number of sweeps made."""
+        return int(self.clock["sweep"][0])
+
+    def advance(self, until: int) -> None:
+        """Sweep until `until` sweeps have been made in all."""
+        while self.sweep < until:
+            self.terms = [term._replace(forest=with_room(term.forest)) for term in self.terms]
+            first, *rest = zip(self.terms, self.logs, strict=True)
+            terms = gibbs.listed(first)
+            for term in rest:
+                gibbs.append(terms, term)
+            before = self.clock["kept"][0]
+            shared = self.data, self.noise, self.priors, self.work, self.trace, self.clock
+            gibbs.run(terms, *shared, until, self.rng)
+            self._empty_logs(before, self.clock["kept"][0])
+
+    def _empty_logs(self, first: int, last: int) -> None:
+        for log, pieces in zip(self.logs, self.pieces, strict=True):
+            if last > first:
+                starts = log.ends[first : last + 1].copy()
+                column, payload = log.column[: starts[-1]], log.payload[: starts[-1]]
+                pieces.append(StoredForest(column.copy(), payload.copy(), starts))
+                log.ends[last] = 0
+
+    def draws(self) -> Draws:
+        """The draws kept so far."""
+        kept = self.clock["kept"][0]
+        return Draws(
+            forests=self.pieces,
+            values=[log.values[:kept] for log in self.logs],
+            precision=self.trace.precision[:kept],
+            arms=self.trace.arms[:kept],
+            scales=self.trace.scales[:kept],
+            treated=self.trace.treated / max(kept, 1),
+            full=sum(int(term.forest.settings["full"][0]) for term in self.terms),
+        )
+
+
+def _new_log(term: TermState, draws: int) -> Log:
+    room = 4 * term.forest.nodes.size
+    return Log(
+        np.zeros((draws, len(term.values)), np.float32),
+        np.empty(room, np.int32),
+        np.empty(room, np.uint32),
+        np.zeros(draws + 1, np.int64),
+    )

@@ -1,0 +1,159 @@
+"""The Gibbs loop that every model runs."""
+
+from typing import Any
+
+from numba.typed import List
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from pybartcausal.engine.jit import inline, kernel, step
+from pybartcausal.engine.passes import add_forest
+from pybartcausal.engine.stored import store
+from pybartcausal.engine.sweep import has_room, sweep
+from pybartcausal.sampling.basis import (
+    add_jumps,
+    collapse,
+    draw_treatments,
+    fill,
+    take_off,
+    update_links,
+)
+from pybartcausal.sampling.linear import add_linear, update_groups, update_linear
+from pybartcausal.sampling.noise import draw_hidden, update_covariance, update_variance
+from pybartcausal.sampling.scales import tally_leaves, update_scales
+from pybartcausal.sampling.sparsity import share_out, tally_splits, update_pool
+from pybartcausal.sampling.state import (
+    COVARIANCE,
+    Data,
+    Log,
+    NoiseState,
+    Priors,
+    TermState,
+    Trace,
+    Work,
+)
+
+REBUILD = 128
+"""Sweeps between rebuilds of the residual from the trees, so that rounding cannot drift."""
+
+
+@kernel
+def run(
+    terms: Any,
+    data: Data,
+    noise: NoiseState,
+    priors: Priors,
+    work: Work,
+    trace: Trace,
+    clocks: NDArray,
+    until: int,
+    rng: Generator,
+) -> None:
+    """Sweep up to number `until`, or until a term needs more room for its masks or its log."""
+    clock, scales = clocks[0], priors.scales
+    roomy = True
+    while roomy and clock["sweep"] < until:
+        number = clock["sweep"]
+        keep = number >= clock["burn"] and (number + 1 - clock["burn"]) % clock["thin"] == 0
+        sparse = number >= clock["sparse_from"] and number % clock["sparse_every"] == 0
+        if number % REBUILD == 0:
+            _copy(data.outcome, data.residual)
+            for term, _ in terms:
+                _rebuild(term, data, work)
+        draw_hidden(data, noise.precision, rng)
+
+        for term, log in terms:
+            info, forest = term.info[0], term.forest
+            precision = collapse(term, data, noise, work)
+            weights = work.weights[: len(work.weights) * info["weighted"]]
+            update_linear(term, work.residual, weights, precision, scales, rng)
+            update_groups(term, work.residual, weights, precision, scales, rng)
+            if number >= clock["warm"] and len(forest.nodes) > 1:
+                leaves = scales[info["leaf_scale"]]
+                sweep(forest, work.residual, weights, precision, leaves["variance"], rng)
+                if leaves["learnt"]:
+                    tally_leaves(forest, leaves)
+            _settle(term, data, work)
+            if len(term.directions) and number >= clock["warm"]:
+                update_links(term, data, noise, scales, work, rng)
+            if len(data.unsure):
+                add_jumps(term, data.unsure, work)
+            if sparse and len(term.keys):
+                tally_splits(forest, term.keys, priors.keys, rng)
+            if keep:
+                roomy &= _log(term, log, clock["kept"])
+            roomy &= has_room(forest)
+
+        draw_treatments(data, noise.precision, work, rng)
+        update_scales(scales, rng)
+        if sparse:
+            for index in range(len(priors.pools)):
+                update_pool(priors.pools[index], priors.keys, rng)
+            for term, _ in terms:
+                share_out(term.forest.columns, term.keys, priors.keys)
+        if noise.info[0]["kind"] == COVARIANCE:
+            update_covariance(data, noise, rng)
+        else:
+            update_variance(data, noise, rng)
+        if keep:
+            _trace(data, noise, scales, trace, clock["kept"])
+        clock["kept"] += keep
+        clock["sweep"] += 1
+
+
+@kernel
+def listed(first: tuple[TermState, Log]) -> Any:
+    """Start a typed list. Called from Python, the list's own methods would compile every time."""
+    terms = List()
+    terms.append(first)
+    return terms
+
+
+@kernel
+def append(terms: Any, term: tuple[TermState, Log]) -> None:
+    terms.append(term)
+
+
+@inline
+def _settle(term: TermState, data: Data, work: Work) -> None:
+    """Carry the change in the term's own residual over to its fit and to all waves."""
+    for row in range(len(term.rows)):
+        work.before[row] -= work.residual[row]
+        term.fit[row] += work.before[row]
+    treated = data.treated[term.info[0]["wave"]]
+    take_off(work.before, term.rows, term.loading, treated, data.residual, work.wide)
+
+
+@inline
+def _rebuild(term: TermState, data: Data, work: Work) -> None:
+    fill(term.fit, 0.0)
+    add_forest(term.forest, term.fit)
+    add_linear(term, term.fit)
+    treated = data.treated[term.info[0]["wave"]]
+    take_off(term.fit, term.rows, term.loading, treated, data.residual, work.wide)
+
+
+@inline
+def _log(term: TermState, log: Log, draw: int) -> bool:
+    """Keep a draw. Return whether another is sure to fit."""
+    for index in range(len(term.values)):
+        log.values[draw, index] = term.values[index]
+    log.ends[draw + 1] = store(term.forest, log.column, log.payload, log.ends[draw])
+    return len(log.column) - log.ends[draw + 1] >= term.forest.nodes.size
+
+
+@inline
+def _trace(data: Data, noise: NoiseState, scales: NDArray, trace: Trace, draw: int) -> None:
+    _copy(noise.precision, trace.precision[draw])
+    trace.arms[draw, 0], trace.arms[draw, 1] = noise.arms[0], noise.arms[1]
+    for index in range(len(scales)):
+        trace.scales[draw, index] = scales[index]["variance"]
+    for index in range(len(data.unsure)):
+        trace.treated[index] += data.treated[data.unsure[index]["wave"], data.unsure[index]["unit"]]
+
+
+@step
+def _copy(source: NDArray, target: NDArray) -> None:
+    for row in range(source.shape[0]):
+        for column in range(source.shape[1]):
+            target[row, column] = source[row, column]

@@ -1,0 +1,97 @@
+"""The arrays that make up one chain, as compiled code sees them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pybartcausal.engine.forest import Forest
+
+OBSERVED, UNOBSERVED, ABOVE, BELOW = range(4)
+"""What is known of a cell of the outcome."""
+FIXED, SHARED, BY_ARM, COVARIANCE = range(4)
+"""The kinds of noise."""
+
+
+def _record(integers: str, floats: str = "") -> np.dtype:
+    names = [(name, np.int64) for name in integers.split()]
+    return np.dtype([*names, *((name, np.float64) for name in floats.split())], align=True)
+
+
+# `count`, `total`, `squares` and `zeros` tally the values drawn under the prior in this sweep.
+SCALE = _record(
+    "learnt spike", "variance shape rate cauchy mean mean_sd inclusion count total squares zeros"
+)
+KEY = _record("", "base weight count exposure")
+POOL = _record("start stop", "a b concentration")
+TERM = _record("wave weighted leaf_scale")
+UNSURE = _record("wave unit", "odds")
+NOISE = _record("kind", "df scale")
+CLOCK = _record("sweep kept burn thin warm sparse_from sparse_every")
+
+
+class TermState(NamedTuple):
+    info: NDArray  # one of TERM
+    forest: Forest
+    rows: NDArray
+    fit: NDArray  # f at each of the rows
+    loading: NDArray  # (2, waves), links included
+    design: NDArray  # (coefficients, padded rows)
+    groups: NDArray
+    directions: NDArray  # (links, 2, waves)
+    values: NDArray  # linear coefficients, then links, then group intercepts
+    priors: NDArray  # the scale of each of `values`
+    scratch: NDArray  # (2, values)
+    keys: NDArray  # the key of each of the forest's columns
+
+
+class Log(NamedTuple):
+    """Where a term's kept draws go. The trees are emptied out between chunks."""
+
+    values: NDArray  # (draws, values)
+    column: NDArray
+    payload: NDArray
+    ends: NDArray  # (draws + 1), the position after each draw
+
+
+class Data(NamedTuple):
+    outcome: NDArray  # (waves, units), with the current draws of hidden cells
+    residual: NDArray
+    status: NDArray  # like `outcome`, or with no units if all is observed
+    threshold: NDArray  # where a probit latent changes class
+    weights: NDArray
+    treated: NDArray  # (waves, units)
+    unsure: NDArray  # of UNSURE: the missing treatments
+
+
+class NoiseState(NamedTuple):
+    info: NDArray  # one of NOISE
+    precision: NDArray  # (waves, waves)
+    arms: NDArray  # a factor on the precision for each arm
+    scratch: NDArray  # (2, waves, waves)
+
+
+class Work(NamedTuple):
+    """Space that every term uses in turn."""
+
+    wide: NDArray  # a value per unit
+    residual: NDArray  # per row of the term
+    before: NDArray
+    weights: NDArray
+    small: NDArray  # (2, 2, waves)
+    jumps: NDArray  # (missing treatments, waves)
+
+
+class Priors(NamedTuple):
+    scales: NDArray  # of SCALE
+    keys: NDArray  # of KEY
+    pools: NDArray  # of POOL
+
+
+class Trace(NamedTuple):
+    """Kept draws of what belongs to no one term."""
+
+    precision: NDArray  # (draws, waves, waves)
+    arms: NDArray  # (draws, 2)
+    scales: NDArray  # (draws, scales): variances
+    treated: NDArray  # how often each missing treatment was drawn as 1
