@@ -7,12 +7,11 @@ import numpy as np
 
 from .errors import SHOWN, DataError, listing
 from .labels import label_numbers, label_of, meaning
-from .screening import check_levels, check_not_spoilt, check_present
+from .screening import are_codes, check_levels, check_not_spoilt, check_present
 from .vectors import Vector, as_factor, merged
 
 _EVENT = re.compile(
-    r"1|true|yes|treated|treat|treatment|trt|exposed|intervention|experimental|active|case"
-    r"|event|success|positive|present|on"
+    r"1|true|yes|treated|treat|treatment|trt|exposed|intervention|experimental|event|success"
 )
 _REFERENCE = re.compile(
     r"0|false|no|none|never|control|controls|ctrl|ctl|untreated|unexposed|placebo|sham"
@@ -54,7 +53,8 @@ def _settled(vector: Vector, role: str) -> Vector:
         vector = merged(vector, _spelling)
         labels = vector.levels or ()
         numbers = label_numbers(labels)
-        if numbers is not None and len(labels) > 2 and vector.text:
+        arms = role == "treatment" and are_codes(labels)
+        if numbers is not None and len(labels) > 2 and vector.text and not arms:
             vector = Vector(vector.name, vector.mapped(numbers))
     if vector.levels is None:
         values = vector.values

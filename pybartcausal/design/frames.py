@@ -11,7 +11,7 @@ import pandas as pd
 from .errors import DataError, listing, suggestion
 from .syntax import quote
 from .table import check_width
-from .vectors import as_numbers, distinct, read
+from .vectors import as_numbers, read, stripped
 
 
 def as_frame(data: Any) -> pd.DataFrame:
@@ -35,14 +35,21 @@ def as_frame(data: Any) -> pd.DataFrame:
             "The data must be a pandas, polars or Arrow data frame or a dict of columns, "
             f"not {type(data).__name__}."
         )
-    return frame.to_pandas()
+    converted = frame.to_pandas()
+    if frame.implementation.is_polars():
+        # A polars Categorical declares no order, and arrives in whatever order the rows had.
+        for name in (name for name, dtype in frame.schema.items() if dtype == nw.Categorical):
+            levels = sorted(converted[name].cat.categories, key=str.casefold)
+            converted[name] = converted[name].cat.reorder_categories(levels)
+    return converted
 
 
 def _from_columns(columns: Mapping) -> pd.DataFrame:
-    vectors = {name: _vector(values, f"Column {name!r}") for name, values in columns.items()}
-    indexed = (values for values in columns.values() if isinstance(values, pd.Series))
-    index = next(indexed, next(iter(vectors.values()), pd.Series())).index
-    aligned = {name: _per_row(index, columns[name], f"Column {name!r}") for name in vectors}
+    if not columns:
+        return pd.DataFrame()
+    first = min(columns, key=lambda name: not isinstance(columns[name], pd.Series))
+    index = _vector(columns[first], f"Column {first!r}").index
+    aligned = {name: _per_row(index, v, f"Column {name!r}") for name, v in columns.items()}
     return pd.DataFrame({name: series.array for name, series in aligned.items()}, index=index)
 
 
@@ -115,6 +122,8 @@ def from_arrays(x: Any, y: Any, z: Any = None) -> tuple[str, pd.DataFrame]:
     given = {"y": y} if z is None else {"y": y, "z": z}
     frame = _covariate_frame(x)
     indexed = [v.index for v in (x, y, z) if isinstance(v, pd.Series | pd.DataFrame)]
+    if isinstance(x, Mapping) and any(isinstance(v, pd.Series) for v in x.values()):
+        indexed = []
     if indexed and len(indexed[0]) == len(frame):
         frame = frame.set_axis(indexed[0])
     source = Source(frame)
@@ -186,15 +195,3 @@ def row_labels(frame: pd.DataFrame, spec: Any, what: str) -> pd.Series:
     series = _option(frame, spec, what)
     name = spec if isinstance(spec, str) else what if series.name is None else series.name
     return stripped(series, str(name)).rename(name)
-
-
-def stripped(series: pd.Series, name: str) -> pd.Series:
-    """The series without spaces around its text, and with empty text missing."""
-    if series.dtype.kind not in "OU" or isinstance(series.dtype, pd.CategoricalDtype):
-        return series
-    codes, values = distinct(series, name)
-    before = values.tolist()
-    after = [(value.strip() or None) if isinstance(value, str) else value for value in before]
-    if after == before:
-        return series
-    return pd.Series([*after, None]).take(codes).set_axis(series.index)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from .errors import FormulaError, listing, suggestion
-from .labels import label_of, match_labels
+from .labels import label_numbers, label_of, match_labels
 from .screening import check_not_spoilt, warn
 from .syntax import Node
 from .vectors import MAX_LEVELS, Vector, as_codes, as_factor, as_numbers
@@ -45,8 +45,8 @@ def logic(op: str, a: np.ndarray, b: np.ndarray) -> Vector:
 
 def equality(op: str, a: Vector, b: Vector) -> Vector:
     """`a == b` or `a != b`, by label if either is a factor."""
-    if a.levels is None and b.levels is None:
-        same = a.values == b.values
+    if a.levels is None and label_numbers(b.levels or ()) is not None:
+        same = a.values == as_numbers(b, "")
     else:
         if a.levels is None or b.levels is None:
             check_not_spoilt(b if a.levels is None else a)
@@ -64,14 +64,16 @@ def inequality(op: str, a: Vector, b: Vector, by_rank: bool) -> Vector:
     return _logical(_ORDERINGS[op](x, y), np.isnan(x) | np.isnan(y))
 
 
-def member(x: Vector, choices: Node) -> Vector:
+def member(x: Vector, choices: Node, fitting: bool) -> Vector:
     """`x %in% c(...)`. Missing stays missing, where R would say FALSE and so invent a value."""
     labels = _literals(choices)
+    numbers = label_numbers(labels)
+    if x.levels is None and numbers is not None:
+        return _logical(np.isin(x.values, numbers), np.isnan(x.values))
     if all(item.kind != "text" for item in (choices, *choices.args)):
         check_not_spoilt(x)
-        if x.levels is None:
-            numbers = as_numbers(Vector("", np.arange(len(labels)), tuple(labels)), "")
-            return _logical(np.isin(x.values, numbers), np.isnan(x.values))
+    elif fitting:
+        warn_if_absent(x, labels)
     factor = as_factor(x)
     found = factor.mapped(match_labels(factor.levels or (), list(dict.fromkeys(labels))) >= 0)
     return Vector("", found, logical=True)
@@ -115,6 +117,8 @@ def choose(test: np.ndarray, yes: Vector, no: Vector) -> Vector:
 
 def warn_if_absent(x: Vector, labels: Sequence[str]) -> None:
     """Point out a comparison with a label that never occurs, which is usually a misspelling."""
+    if x.levels is None and label_numbers(labels) is not None:
+        return
     levels = as_factor(x).levels or ()
     absent = [s for s in labels if (match_labels(levels, [s.strip()]) < 0).all()]
     if absent:

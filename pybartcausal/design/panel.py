@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 from pandas.api.types import infer_dtype
 
 from .errors import SHOWN, DataError, in_rows, listing
-from .frames import Source, as_frame, stripped
+from .frames import Source, as_frame
 from .labels import label_numbers, label_of, match_labels
-from .vectors import distinct
+from .vectors import distinct, stripped
 
 MAX_WAVES = 200
 MAX_CELLS = 50_000_000
@@ -47,7 +47,7 @@ class Panel:
         if id == time:
             raise DataError(f"id and time must be different columns, but both are {id!r}.")
         unit, units = _keys(source[id], id, "unit")
-        unit, units = _arranged(unit, units, _unit_order(units))
+        unit, units = _arranged(unit, units, units.argsort())
         wave, seen = _keys(source[time], time, "time")
         if times is None:
             wave, times = _arranged(wave, seen, _time_order(seen, source[time], time))
@@ -101,18 +101,14 @@ def _keys(series: pd.Series, name: str, role: str) -> tuple[np.ndarray, pd.Index
         raise DataError(f"Column {name!r} is missing in {rows}. Every row needs its {role}.")
     if isinstance(values, pd.CategoricalIndex):
         values = values.categories.take(values.codes)
+    if infer_dtype(values) in ("mixed", "mixed-integer"):  # 7 and "7" are one unit
+        same, values = pd.factorize(pd.Index([label_of(value) for value in values]))
+        codes = same[codes]
     return codes, values.infer_objects()
 
 
 def _arranged(codes: np.ndarray, values: pd.Index, order: Any) -> tuple[np.ndarray, pd.Index]:
     return np.argsort(order)[codes], values.take(order)
-
-
-def _unit_order(units: pd.Index) -> np.ndarray:
-    try:
-        return units.argsort()
-    except TypeError:  # numbers mixed with text
-        return units.map(repr).argsort()
 
 
 def _time_order(seen: pd.Index, series: pd.Series, name: str) -> Any:
@@ -123,7 +119,7 @@ def _time_order(seen: pd.Index, series: pd.Series, name: str) -> Any:
         )
     if isinstance(series.dtype, pd.CategoricalDtype) and series.cat.ordered:
         return np.argsort(series.cat.categories.get_indexer(seen))
-    if infer_dtype(seen) not in ("string", "mixed", "mixed-integer", "bytes"):
+    if infer_dtype(seen) != "string":
         return seen.argsort()
     labels = [label_of(value) for value in seen]
     keys = _natural_keys(labels)

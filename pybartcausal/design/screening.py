@@ -18,6 +18,7 @@ MIN_ID_ROWS = 5  # in fewer rows, all-distinct values are no sign of an id
 
 _DRESSED_NUMBER = re.compile(r"[-+−]?[$€£]?\s?\d[\d.,'\s]*[%$€£]?")
 _DECIMAL_COMMA = re.compile(r"[-+]?[\d.]*,\d+")
+_LOCAL_DATE = re.compile(r"\d\d?([./-])\d\d?\1(\d\d){1,2}( [\d:]+)?")
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|seqn|index|row_?(name|num|number)s?|unnamed: \d+)"
     r"|.*[a-z](Id|ID)"
@@ -80,19 +81,29 @@ def check_levels(vector: Vector) -> None:
         )
 
 
+def are_codes(labels: tuple[str, ...]) -> bool:
+    """Whether numbers stored as text name categories: a few whole ones, or zero-padded ones."""
+    padded = any(len(label) > 1 and label[0] == "0" for label in labels)
+    return all(map(str.isdigit, labels)) and (padded or len(labels) <= MAX_TEXT_CODES)
+
+
 def _settle_factor(factor: Vector) -> Vector:
     if not factor.text:
         return factor
     name, labels = factor.name, factor.levels or ()
     numbers = label_numbers(labels)
     if numbers is None:
+        if all(map(_LOCAL_DATE.fullmatch, labels)):
+            raise DataError(
+                f"Column {name!r} holds dates as text ({listing(labels)}), in which day and month "
+                f"could be either way round. Use pd.to_datetime, or write factor({quote(name)})."
+            )
         check_not_spoilt(factor)
         _warn_of_letter_case(name, labels[:MAX_LEVELS])
         return factor
-    if NUMBER.fullmatch(labels[0]) and all(map(str.isdigit, labels)):
-        padded = any(len(label) > 1 and label[0] == "0" for label in labels)  # postcodes
-        if padded or len(labels) <= MAX_TEXT_CODES:
-            return factor
+    if are_codes(labels):
+        return factor
+    if all(map(str.isdigit, labels)):
         warn(
             f"Column {name!r} holds {len(labels):,} different whole numbers as text, and is read "
             f"as numeric. If they are categories, write factor({quote(name)})."

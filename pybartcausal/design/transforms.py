@@ -161,7 +161,7 @@ class Evaluator:
         left = self(node.args[0], used)
         for op, arg in zip(node.ops, node.args[1:], strict=True):
             if op == "%in%":
-                left = operators.member(left, arg)
+                left = operators.member(left, arg, self.fitting)
                 continue
             if op in (":", "~"):
                 raise FormulaError(f"'{op}' cannot be used inside a transform: {node.source}.")

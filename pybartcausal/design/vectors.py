@@ -15,7 +15,7 @@ from .table import integer_codes
 
 MAX_LEVELS = 10_000
 
-_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
+_NUMBERS = ("integer", "integer-na", "floating", "mixed-integer-float", "decimal", "empty")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +49,9 @@ def read(series: pd.Series, name: str) -> Vector:
         return read_factor(series, name)
     kind = {"f": "floating", "i": "integer", "u": "integer", "b": "boolean"}.get(dtype.kind)
     kind = kind or infer_dtype(series, skipna=True)
+    if kind in ("mixed", "mixed-integer"):  # perhaps only numbers and blanks, as from a workbook
+        series = stripped(series, name)
+        kind = infer_dtype(series, skipna=True)
     if kind in _NUMBERS or kind == "boolean":
         values = _floats(series)
         if kind != "integer" and np.isinf(values).any():
@@ -78,6 +81,18 @@ def distinct(series: pd.Series, name: str) -> tuple[np.ndarray, pd.Index]:
         return pd.factorize(series)
     except (TypeError, NotImplementedError) as error:
         raise DataError(f"Column {name!r} must hold one plain value per row: {error}.") from None
+
+
+def stripped(series: pd.Series, name: str) -> pd.Series:
+    """The series without spaces around its text, and with empty text missing."""
+    if series.dtype.kind not in "OU" or isinstance(series.dtype, pd.CategoricalDtype):
+        return series
+    codes, values = distinct(series, name)
+    before = values.tolist()
+    after = [(value.strip() or None) if isinstance(value, str) else value for value in before]
+    if after == before:
+        return series
+    return pd.Series([*after, None], dtype=object).take(codes).set_axis(series.index)
 
 
 def read_factor(series: pd.Series, name: str) -> Vector:
