@@ -1,6 +1,7 @@
 """The decorators that compile this package's array code, and the cache behind them."""
 
 import hashlib
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -8,12 +9,18 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 from numba.misc.appdirs import user_cache_dir
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_ANNOUNCED = threading.Lock()
+_KERNEL: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_STEP: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, **_KERNEL}
+
+as_int = cast(Callable[[Any], int], np.int64)
+"""Widens a stored field or a literal, so that numba compiles the callee for one type only."""
 
 
 def step(function: F) -> F:
@@ -22,24 +29,22 @@ def step(function: F) -> F:
     Without numba's runtime, passing an array costs no atomic reference count. Those counts
     would take longer than a whole tree update on a few hundred rows.
     """
-    return cast(F, numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(F, numba.njit(**_STEP)(function))
 
 
 def inline(function: F) -> F:
     """Compile a small `step` into its callers."""
-    options = {"_nrt": False, "no_cpython_wrapper": True, "forceinline": True, **_OPTIONS}
-    return cast(F, numba.njit(**options)(function))
+    return cast(F, numba.njit(forceinline=True, **_STEP)(function))
 
 
 def loop(function: F) -> F:
     """Compile a `step` that is a loop over rows, letting LLVM reorder its sums into vectors."""
-    options = {"_nrt": False, "no_cpython_wrapper": True, "fastmath": {"reassoc", "nsz"}}
-    return cast(F, numba.njit(**options, **_OPTIONS)(function))
+    return cast(F, numba.njit(fastmath={"reassoc", "nsz"}, **_STEP)(function))
 
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled = numba.njit(nogil=True, **_KERNEL)(function)
     config: Any = numba.config
     usual = config.CACHE_DIR
     root = usual or user_cache_dir("pybartcausal", appauthor=False)
@@ -58,13 +63,14 @@ def _source_hash(folder: Path) -> str:
 
 
 @contextmanager
-def on_first_compile(announce: Callable[[], None]) -> Iterator[None]:
-    """Call `announce` once if anything in the block has to be compiled rather than loaded."""
-    once = cache(announce)
+def on_first_compile(announce: Callable[[], object]) -> Iterator[None]:
+    """Call `announce` if the block is the first in this process that compiles a kernel."""
 
     class Listener(event.Listener):
-        def on_start(self, _: event.Event) -> None:
-            once()
+        def on_start(self, started: event.Event) -> None:
+            ours = started.data["dispatcher"].py_func.__module__.startswith("pybartcausal")
+            if ours and _ANNOUNCED.acquire(blocking=False):
+                announce()
 
         def on_end(self, _: event.Event) -> None:
             pass

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from pybartcausal.engine.jit import inline
+from pybartcausal.engine.jit import as_int, inline
 from pybartcausal.engine.rules import (
     below,
     draw_column,
@@ -41,7 +41,7 @@ def propose(tree: NDArray, columns: NDArray, settings: np.void, rng: Generator) 
 
 @inline
 def _grow(tree: NDArray, columns: NDArray, settings: np.void, rng: Generator) -> Proposal:
-    size = np.int64(tree[0]["size"])
+    size = as_int(tree[0]["size"])
     if size == MAX_NODES:
         settings["full"] += 1
         return 0, 0.0
@@ -60,7 +60,7 @@ def _grow(tree: NDArray, columns: NDArray, settings: np.void, rng: Generator) ->
 
 @inline
 def _prune(tree: NDArray, columns: NDArray, settings: np.void, rng: Generator) -> Proposal:
-    size = np.int64(tree[0]["size"]) - 2
+    size = as_int(tree[0]["size"]) - 2
     twigs = _count_twigs(tree)
     node = _nth_of_size(tree, below(rng, twigs), 3, 3)
     offered = _offered(tree, node, columns)
@@ -81,7 +81,7 @@ def _growth_odds(size: int, twigs: int, offered: float, settings: np.void) -> fl
 
 @inline
 def _nudge(tree: NDArray, node: int, columns: NDArray, rng: Generator) -> Proposal:
-    rule = nearby_rule(columns[tree[node]["column"]], np.int64(tree[node]["rule"]), rng)
+    rule = nearby_rule(columns[tree[node]["column"]], as_int(tree[node]["rule"]), rng)
     tree[node]["rule"] = rule
     return node, 1.0 if rule >= 0 else 0.0
 
@@ -117,11 +117,9 @@ def _new_rule(tree: NDArray, node: int, columns: NDArray, rng: Generator) -> flo
 @inline
 def _offered(tree: NDArray, node: int, columns: NDArray) -> float:
     """The chance that `_new_rule` gives a node the rule it has."""
-    index = np.int64(tree[node]["column"])
+    index = as_int(tree[node]["column"])
     reach = reach_at(tree, node, columns, index)
-    return columns[index]["offer"] * rule_chance(
-        columns[index], reach, np.int64(tree[node]["rule"])
-    )
+    return columns[index]["offer"] * rule_chance(columns[index], reach, as_int(tree[node]["rule"]))
 
 
 @inline

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pybartcausal.engine.forest import ALL_ROWS, Forest
-from pybartcausal.engine.jit import inline
+from pybartcausal.engine.jit import as_int, inline
 from pybartcausal.engine.rules import split_rows
 from pybartcausal.engine.trees import LEAF, right_child
 from pybartcausal.engine.vectors import masked_add, masked_dot, masked_sum
@@ -51,7 +51,7 @@ def visit_rows(
             left, right = proposal[index + 1], proposal[right_child(proposal, index)]
             slots = (node["slot"], left["slot"], right["slot"])
             codes, factor = forest.codes[node["column"]], forest.columns[node["column"]]["factor"]
-            rule = np.int64(node["rule"])
+            rule = as_int(node["rule"])
             left["count"] += split_rows(codes, factor, rule, masks, slots, start, stop)
     return (weight if len(weights) else float(tree[0]["count"])), total
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pybartcausal.engine.forest import Forest
-from pybartcausal.engine.jit import inline, kernel
+from pybartcausal.engine.jit import as_int, inline, kernel
 from pybartcausal.engine.rules import MISSING_BIT, MISSING_LEFT, split_rows
 from pybartcausal.engine.trees import LEAF, MAX_LEAVES, right_child
 from pybartcausal.engine.vectors import WORD, aligned, masked_add
@@ -106,7 +106,7 @@ def _predict_blocks(
     out: NDArray,
 ) -> None:
     """Walk each tree with a stack of masks, whose bottom one holds every row of the block."""
-    zero = np.int64(0)
+    zero = as_int(0)
     for first in range(0, codes.shape[1], _BLOCK * WORD):
         width = min(_BLOCK, (codes.shape[1] - first) // WORD)
         for draw in range(len(starts) - 1):
@@ -118,7 +118,7 @@ def _predict_blocks(
                     depth = max(depth - 1, 0)
                     continue
                 right = max(depth, 1)
-                split, rule = column[node], np.int64(payload[node])
+                split, rule = column[node], as_int(payload[node])
                 slots = (depth, right + 1, right)
                 split_rows(codes[split][first:], factor[split], rule, masks, slots, zero, width)
                 depth = right + 1

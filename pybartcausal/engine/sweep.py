@@ -14,7 +14,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from pybartcausal.engine.forest import ALL_ROWS, Forest
-from pybartcausal.engine.jit import inline, step
+from pybartcausal.engine.jit import as_int, inline, step
 from pybartcausal.engine.moves import propose
 from pybartcausal.engine.passes import apply_shifts, visit_rows
 from pybartcausal.engine.trees import LEAF, MAX_NODES, price, right_child
@@ -41,7 +41,7 @@ def sweep(
     """Update every tree's shape and leaves, and take the changes off `residual`."""
     proposal, shifts, settings = forest.nodes[-1], forest.shifts, forest.settings[0]
     weighted = len(weights) > 0
-    waiting = np.int64(0)
+    waiting = as_int(0)
     offset = weight = total = 0.0
     for index in range(len(forest.nodes) - 1):
         tree = forest.nodes[index]
@@ -61,7 +61,7 @@ def sweep(
         sums = visit_rows(forest, tree, largest, (top, last), waiting, fresh, residual, weights)
         if fresh:
             weight, total = sums[0], sums[1] + offset * sums[0]
-        _complete(tree, np.int64(0), largest, offset, weight, total, weighted)
+        _complete(tree, as_int(0), largest, offset, weight, total, weighted)
 
         if odds > 0.0:
             lifted = _level(tree, top)
@@ -81,7 +81,7 @@ def sweep(
         total -= taken
 
     shifts[waiting]["slot"], shifts[waiting]["amount"] = ALL_ROWS, offset
-    apply_shifts(forest, waiting + 1, residual, np.int64(0), forest.masks.shape[1])
+    apply_shifts(forest, waiting + 1, residual, as_int(0), forest.masks.shape[1])
 
 
 @inline

@@ -6,7 +6,7 @@ A split's left child follows it, and the right child follows the left child's su
 import numpy as np
 from numpy.typing import NDArray
 
-from pybartcausal.engine.jit import inline
+from pybartcausal.engine.jit import as_int, inline
 from pybartcausal.engine.rules import Reach, is_spent, narrow, rule_chance
 
 LEAF = -1
@@ -62,7 +62,7 @@ def reach_at(tree: NDArray, target: int, columns: NDArray, column: int) -> Reach
     while node != target:
         right = right_child(tree, node)
         if tree[node]["column"] == column:
-            reach = narrow(columns[column], reach, np.int64(tree[node]["rule"]), target < right)
+            reach = narrow(columns[column], reach, as_int(tree[node]["rule"]), target < right)
         node = node + 1 if target < right else right
     return reach
 
@@ -78,8 +78,8 @@ def price(tree: NDArray, top: int, columns: NDArray, settings: np.void) -> float
             node["prior"] = 1.0 - splits
             product *= node["prior"]
             continue
-        column, rule = columns[node["column"]], np.int64(node["rule"])
-        reach = reach_at(tree, index, columns, np.int64(node["column"]))
+        column, rule = columns[node["column"]], as_int(node["rule"])
+        reach = reach_at(tree, index, columns, as_int(node["column"]))
         chance = splits * rule_chance(column, reach, rule)
         if chance == 0.0:
             return 0.0

@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import DTypeLike, NDArray
 
 WORD = 64
@@ -21,6 +20,8 @@ _PARTS = WORD // _LANES
 _I8, _I16, _I32, _I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 _FLOATS = ir.VectorType(ir.FloatType(), _LANES)
 _ZEROS = ir.Constant(_FLOATS, [0.0] * _LANES)
+
+intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic
 
 
 def padded(rows: int) -> int:

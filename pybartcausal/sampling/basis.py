@@ -77,7 +77,7 @@ def take_off(
 def update_links(
     term: TermState, data: Data, noise: NoiseState, scales: NDArray, work: Work, rng: Generator
 ) -> None:
-    """Draw the coefficients in a term's loading, from sums over the units that all of them share."""
+    """Draw the coefficients in a term's loading, all from one set of sums over the units."""
     treated, waves = data.treated[term.info[0]["wave"]], len(data.residual)
     cross, change = work.small[0], work.small[1]
     spread(term.fit, term.rows, work.wide)

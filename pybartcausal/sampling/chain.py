@@ -1,5 +1,6 @@
 """One Markov chain: its state, and the draws that it has kept."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,6 +46,19 @@ class Draws:
     """For each missing treatment, the share of draws in which it was 1."""
     full: int
     """How often a tree could not grow because it had the most leaves allowed."""
+
+    @classmethod
+    def pool(cls, chains: Sequence["Draws"]) -> "Draws":
+        terms = range(len(chains[0].values))
+        return cls(
+            forests=[[piece for chain in chains for piece in chain.forests[t]] for t in terms],
+            values=[np.concatenate([chain.values[t] for chain in chains]) for t in terms],
+            precision=np.concatenate([chain.precision for chain in chains]),
+            arms=np.concatenate([chain.arms for chain in chains]),
+            scales=np.concatenate([chain.scales for chain in chains]),
+            treated=np.mean([chain.treated for chain in chains], axis=0),
+            full=sum(chain.full for chain in chains),
+        )
 
 
 class Chain:

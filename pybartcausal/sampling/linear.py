@@ -83,7 +83,7 @@ def _dot(column: NDArray, residual: NDArray) -> float:
         part = np.float32(0.0)
         for row in range(np.uint64(start), np.uint64(min(start + _BLOCK, len(column)))):
             part += column[row] * residual[row]
-        total += part
+        total += np.float64(part)
     return total
 
 
@@ -95,5 +95,5 @@ def _weighted_sums(column: NDArray, residual: NDArray, weights: NDArray) -> tupl
         for row in range(np.uint64(start), np.uint64(min(start + _BLOCK, len(column)))):
             own += weights[row] * column[row] * column[row]
             other += weights[row] * column[row] * residual[row]
-        squares, cross = squares + own, cross + other
+        squares, cross = squares + np.float64(own), cross + np.float64(other)
     return squares, cross
