@@ -1,0 +1,115 @@
+"""What every fitted tree model has."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pybartcausal.design import Panel, Recipe
+from pybartcausal.results.convergence import Chains
+from pybartcausal.results.parts import TreePart
+from pybartcausal.results.posterior import Posterior
+from pybartcausal.results.summary import Summary
+
+
+@dataclass(frozen=True)
+class Call:
+    """How to fit the same model again: `estimator(formula, data, **options)`.
+
+    An option that was given as an array is here the name of a column added to the fit's `data`.
+    """
+
+    estimator: str
+    formula: str
+    options: dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Fit:
+    """A fitted model: its draws, and how it read its data."""
+
+    title: str
+    call: Call
+    recipe: Recipe
+    data: pd.DataFrame
+    """The data as given."""
+    used: NDArray
+    """Which rows entered the likelihood."""
+    chains: Chains
+    scalars: dict[str, NDArray]
+    """Draws of the noise sd and the like."""
+    forests: dict[str, TreePart]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def layout(self) -> Panel | None:
+        """Where each row sits in the panel, if the data are one."""
+        return None
+
+    @cached_property
+    def y(self) -> NDArray:
+        """The outcome of each row of the data; 0 or 1 if it is two-valued."""
+        return self.recipe.read_outcome(self.data, self.layout)
+
+    @property
+    def binary(self) -> bool:
+        """Whether the outcome is two-valued."""
+        return self.recipe.outcome.levels is not None
+
+    def parameters(self) -> Posterior:
+        """The noise sd (`sigma`) and the model's other single numbers."""
+        draws = np.reshape(list(self.scalars.values()), (-1, self.chains.total)).T
+        return Posterior.of(draws, self.scalars, self.chains, "parameters")
+
+    def importance(self) -> pd.DataFrame:
+        """The share of each forest's splits that are on each input (inputs × forests)."""
+        counts = {name: forest.split_counts().sum() for name, forest in self.forests.items()}
+        return split_shares(pd.DataFrame(counts))
+
+    def summary(self, level: float = 0.95) -> Summary:
+        """The main results, with intervals at `level`."""
+        raise NotImplementedError
+
+    def column(self, option: str) -> NDArray | None:
+        """The values in the data of a per-row option such as `survey_weights`, if it was given."""
+        name = self.call.options.get(option)
+        return (
+            self.data[name].to_numpy(np.float64, na_value=np.nan) if isinstance(name, str) else None
+        )
+
+    def _outcome_words(self) -> str:
+        outcome = self.recipe.outcome
+        return f"P({outcome.name} = {outcome.levels[1]})" if outcome.levels else outcome.name
+
+    def _rows_line(self) -> str:
+        missing = np.isnan(self.y)
+        causes = {"no outcome": missing}
+        if (weights := self.column("precision_weights")) is not None:
+            causes["zero weight"] = ~missing & (weights == 0)
+        causes["no treatment"] = ~self.used & ~np.any(list(causes.values()), axis=0)
+        left = [f"{rows.sum():,} with {cause}" for cause, rows in causes.items() if rows.any()]
+        line = f"Rows used: {self.used.sum():,} of {len(self.used):,}"
+        return line + (f" (left out of the likelihood: {', '.join(left)})" if left else "")
+
+    def _sampling_line(self) -> str:
+        options = self.call.options
+        if "burn" not in options:
+            return f"Draws: {self.chains.total:,}, independent; seed {options['seed']}"
+        return (
+            f"Draws: {self.chains.count} × {self.chains.draws:,}, one every {options['thin']} "
+            f"sweeps after {options['burn']:,}; preset {options['preset']!r}; "
+            f"seed {options['seed']}"
+        )
+
+    def __repr__(self) -> str:
+        return f"{self.title}: {self.call.formula}\n{self._rows_line()}; see .summary()"
+
+
+def split_shares(counts: pd.DataFrame) -> pd.DataFrame:
+    """Counts of splits (inputs × forests) as shares, with the most used input first."""
+    shares = counts / counts.sum().clip(lower=1)
+    order = np.argsort(-shares.sum(axis=1).to_numpy(), kind="stable")
+    return shares.iloc[order].rename_axis("input")
