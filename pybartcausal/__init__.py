@@ -1,1 +1,45 @@
 """Bayesian tree models for causal inference."""
+
+from pybartcausal import datasets
+from pybartcausal.design import DataError, FormulaError
+from pybartcausal.engine.binning import Cuts
+from pybartcausal.engine.forest import Moves
+from pybartcausal.models.bart import bart
+from pybartcausal.models.bcf import BcfPrior, bcf
+from pybartcausal.models.lbcf import lbcf
+from pybartcausal.models.lbcf_terms import LbcfPrior
+from pybartcausal.models.learners import bart_ite, s_learner, x_learner
+from pybartcausal.models.linear_interaction import linear_interaction
+from pybartcausal.models.priors import BartPrior, ForestPrior, NoisePrior
+from pybartcausal.models.refit import refit
+from pybartcausal.results.convergence import ConvergenceWarning
+from pybartcausal.results.estimands import OverlapWarning
+from pybartcausal.results.posterior import Posterior
+from pybartcausal.results.summary import Summary
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "BartPrior",
+    "BcfPrior",
+    "ConvergenceWarning",
+    "Cuts",
+    "DataError",
+    "ForestPrior",
+    "FormulaError",
+    "LbcfPrior",
+    "Moves",
+    "NoisePrior",
+    "OverlapWarning",
+    "Posterior",
+    "Summary",
+    "bart",
+    "bart_ite",
+    "bcf",
+    "datasets",
+    "lbcf",
+    "linear_interaction",
+    "refit",
+    "s_learner",
+    "x_learner",
+]

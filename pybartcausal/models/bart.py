@@ -1,0 +1,56 @@
+"""Bayesian additive regression trees."""
+
+from typing import Any, Unpack
+
+from pybartcausal.models.priors import BartPrior
+from pybartcausal.models.reading import Reading
+from pybartcausal.models.regression import regress
+from pybartcausal.results.cross_section import BartFit
+from pybartcausal.sampling.chains import Sampler, SamplerOptions
+
+
+def bart(
+    formula: Any,
+    data: Any,
+    *,
+    trees: int = 200,
+    prior: BartPrior | None = None,
+    preset: str = "default",
+    offset: Any = None,
+    precision_weights: Any = None,
+    group: Any = None,
+    **options: Unpack[SamplerOptions],
+) -> BartFit:
+    """Fit a sum of regression trees; a two-valued outcome gets a probit model.
+
+    Args:
+        formula: Such as `"y ~ ."`; or a matrix of covariates.
+        data: A data frame; or, after a matrix, the outcome.
+        trees: The number of trees.
+        prior: A prior, in place of the preset's.
+        preset: `"paper"` for the published prior, with dbarts' grid of cuts.
+        offset: A known part of the mean (of the probit, for a two-valued outcome).
+        precision_weights: A row with weight w has the noise variance σ² / w.
+        group: Labels of groups that each get a random intercept.
+        **options: `chains`, `burn`, `draws`, `thin`, `seed`, `n_jobs` and `progress`.
+
+    The per-row options take a column's name or an array.
+    """
+    sampler, standard = Sampler.of(options), BartPrior.of(preset)
+    reading = Reading(
+        formula, data, None, False, offset=offset, precision_weights=precision_weights, group=group
+    )
+    table, outcome = reading.rows()
+    extras = reading.name_of("offset"), reading.name_of("group")
+    names = reading.recipe.confounders
+    fitted = regress(
+        table, names, outcome, trees, prior or standard, sampler, "BART", None, *extras
+    )
+    return BartFit(
+        title="Probit BART" if outcome.binary else "BART",
+        surfaces={"outcome": fitted.mean, "latent": fitted.latent},
+        scalars=fitted.scalars,
+        forests=fitted.sampled.forests,
+        notes=fitted.sampled.notes,
+        **reading.fields("bart", sampler, trees=trees, prior=prior, preset=preset),
+    )

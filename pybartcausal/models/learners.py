@@ -1,0 +1,157 @@
+"""Effects from plain BART regressions: BART-ITE (a T-learner), and the S- and X-learners."""
+
+from dataclasses import replace
+from typing import Any, Unpack
+
+from numpy.typing import NDArray
+
+from pybartcausal.design import FormulaError
+from pybartcausal.models.outcome import Outcome
+from pybartcausal.models.priors import BartPrior, check_preset
+from pybartcausal.models.propensity import ensure_propensity
+from pybartcausal.models.reading import Reading
+from pybartcausal.models.regression import Regression, regress
+from pybartcausal.results.causal import CausalFit, causal_surfaces
+from pybartcausal.results.surface import Surface
+from pybartcausal.sampling.chains import Sampler, SamplerOptions
+
+TREES = 100
+DEFAULT = BartPrior(k_df=2.0, k_scale=3.0, sparse=True, linear=True)
+PAPER = BartPrior(k=5.0, centred=False)
+"""The prior that the BART-ITE paper's search settles on, with 100 trees."""
+
+
+class LearnerOptions(SamplerOptions, total=False):
+    """The keywords of the learners, beside the sampler's.
+
+    Attributes:
+        propensity: The chance of treatment. By default it is estimated by probit BART.
+        survey_weights: Weights for the average effects.
+        precision_weights: A row with weight w has the noise variance σ² / w.
+        trees: The number of trees in each regression.
+        prior: A prior for each regression, in place of the preset's.
+        preset: `"paper"` for the BART-ITE paper's tuned prior, without the propensity as an input.
+    """
+
+    propensity: Any
+    survey_weights: Any
+    precision_weights: Any
+    trees: int
+    prior: BartPrior | None
+    preset: str
+
+
+def bart_ite(
+    formula: Any, data: Any, z: Any = None, **options: Unpack[LearnerOptions]
+) -> CausalFit:
+    """The dual-structure model: one BART for each arm, whose difference is the effect.
+
+    Takes `"y ~ x | z"` and a data frame, or the arrays x, y and z; see `LearnerOptions`.
+    """
+    learner = _Learner("bart_ite", formula, data, z, options)
+    return learner.fit("BART-ITE", *learner.arms())
+
+
+def s_learner(
+    formula: Any, data: Any, z: Any = None, **options: Unpack[LearnerOptions]
+) -> CausalFit:
+    """One BART with the treatment as an input, which is set to each arm in turn.
+
+    Takes `"y ~ x | z"` and a data frame, or the arrays x, y and z; see `LearnerOptions`.
+    """
+    learner = _Learner("s_learner", formula, data, z, options)
+    treatment = learner.reading.treatment
+    mean = learner.regress("outcome", None, also=treatment)
+    return learner.fit("S-learner", mean.holding(treatment, 0.0), mean.holding(treatment, 1.0))
+
+
+def x_learner(
+    formula: Any, data: Any, z: Any = None, **options: Unpack[LearnerOptions]
+) -> CausalFit:
+    """Künzel et al.'s X-learner: impute each row's effect from the other arm's BART, regress those
+    on the covariates within each arm, and blend the two by the propensity.
+
+    The second stage reuses the outcomes of the first, so its own spread would be too narrow. The
+    draws are its estimate plus the first stage's deviations from its mean.
+
+    Takes `"y ~ x | z"` and a data frame, or the arrays x, y and z; see `LearnerOptions`.
+    """
+    learner = _Learner("x_learner", formula, data, z, options)
+    control, treated = learner.arms()
+    reading, draws = learner.reading, learner.sampler.chains * learner.sampler.draws
+    stages = []
+    for arm, other in enumerate((treated, control)):
+        rows = reading.arm(arm)
+        table, outcome = reading.rows(rows)
+        imputed = (2 * arm - 1) * (outcome.y - other.mean(table, draws))
+        name = f"effect among {'treated' if arm else 'controls'}"
+        stages.append(learner.regress(name, rows, imputed=imputed).averaged())
+    blend = stages[1] + (stages[0] - stages[1]).times(learner.score)
+    return learner.fit("X-learner", control, treated + blend - (treated - control).averaged())
+
+
+def refuse_moderators(reading: Reading, estimator: str) -> None:
+    if reading.recipe.moderators != reading.recipe.confounders:
+        raise FormulaError(
+            f"{estimator} lets every covariate change the effect, so its formula takes no "
+            "moderators after a second '|'. bcf does."
+        )
+
+
+class _Learner:
+    def __init__(self, name: str, formula: Any, data: Any, z: Any, options: LearnerOptions) -> None:
+        rest: Any = dict(options)
+        own = {"trees": TREES, "prior": None, "preset": "default"}
+        self.name, self.settings = name, {key: rest.pop(key, value) for key, value in own.items()}
+        per_row = {
+            k: rest.pop(k, None) for k in ("propensity", "survey_weights", "precision_weights")
+        }
+        self.sampler = Sampler.of(rest)
+        check_preset(self.settings["preset"])
+        paper = self.settings["preset"] == "paper"
+        self.prior = self.settings["prior"] or (PAPER if paper else DEFAULT)
+        self.reading = Reading(formula, data, z, True, **per_row)
+        refuse_moderators(self.reading, name)
+        self.score = ensure_propensity(self.reading, self.sampler)
+        self.inputs = [*self.reading.recipe.confounders, *[self.score] * (not paper)]
+        self.regressions: dict[str, Regression] = {}
+
+    def regress(
+        self,
+        name: str,
+        rows: NDArray | None,
+        also: str | None = None,
+        imputed: NDArray | None = None,
+    ) -> Surface:
+        """Fit the outcome of `rows`, or `imputed` in its place, and return the mean."""
+        table, outcome = self.reading.rows(rows)
+        if imputed is not None:
+            outcome = Outcome(imputed, False, weights=outcome.weights)
+        inputs, trees = [*self.inputs, *filter(None, [also])], self.settings["trees"]
+        sampler = self.sampler.inner(1 + len(self.regressions))
+        fitted = regress(
+            table, inputs, outcome, trees, self.prior, sampler, name.capitalize(), also
+        )
+        self.regressions[name] = fitted if imputed is None else replace(fitted, scalars={})
+        return fitted.mean
+
+    def arms(self) -> tuple[Surface, Surface]:
+        arm = self.reading.arm
+        return self.regress("control", arm(0)), self.regress("treated", arm(1))
+
+    def fit(self, title: str, control: Surface, treated: Surface) -> CausalFit:
+        fits = self.regressions.items()
+        fit = CausalFit(
+            title=title,
+            surfaces=causal_surfaces(control, treated, self.reading.treatment),
+            scalars={
+                key if len(fits) == 1 else f"{key} ({name})": draws
+                for name, own in fits
+                for key, draws in own.scalars.items()
+            },
+            forests={name: own.sampled.forests["forest"] for name, own in fits},
+            notes=tuple(dict.fromkeys(note for _, own in fits for note in own.sampled.notes)),
+            **self.reading.fields(self.name, self.sampler, **self.settings),
+        )
+        fit.warn_of_poor_overlap()
+        return fit

@@ -1,0 +1,156 @@
+"""Reading an estimator's arguments: the formula, the data and the per-row options."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pybartcausal.design import (
+    DataError,
+    Table,
+    as_frame,
+    build,
+    from_arrays,
+    row_labels,
+    row_values,
+)
+from pybartcausal.models.outcome import Outcome
+from pybartcausal.results.convergence import Chains
+from pybartcausal.results.extras import Estimated, Extra, array_column, checked_values, read_groups
+from pybartcausal.results.fit import Call
+from pybartcausal.sampling.chains import Sampler
+
+_COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
+
+
+def own_frame(data: Any, per_row: dict[str, Any]) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """A copy of the data that holds the options given as arrays, and each option's column.
+
+    An option that is one number stays a number, if it is a propensity or an offset.
+    """
+    frame = as_frame(data).copy(deep=not _COPY_ON_WRITE)
+    options: dict[str, Any] = {}
+    for option, spec in per_row.items():
+        if spec is None or isinstance(spec, str):
+            options[option] = spec
+        elif np.isscalar(spec) and option in ("propensity", "offset"):
+            options[option] = float(checked_values(frame, spec, option)[0])
+        else:
+            read = row_labels if option == "group" else row_values
+            options[option] = array_column(option)
+            frame[options[option]] = read(frame, spec, option)
+    return frame, options
+
+
+def option_columns(options: dict[str, Any]) -> list[str]:
+    """The columns that `.` leaves out: those of the options, now or in an earlier fit's data."""
+    arrays = ("propensity", "survey_weights", "precision_weights", "offset", "group")
+    return [
+        *(spec for spec in options.values() if isinstance(spec, str)),
+        *map(array_column, arrays),
+    ]
+
+
+def unused_name(name: str, taken: Any) -> str:
+    while name in taken:
+        name += "_"
+    return name
+
+
+class Reading:
+    """A cross-section, checked, with the rows that enter the likelihood picked out."""
+
+    def __init__(self, formula: Any, data: Any, z: Any, causal: bool, **per_row: Any) -> None:
+        if not isinstance(formula, str):
+            if causal and z is None:
+                raise TypeError("Give a formula and data, or the arrays x, y and z.")
+            formula, data = from_arrays(formula, data, z)
+        elif z is not None:
+            raise TypeError("With a formula, name the treatment in it: 'y ~ x | z'.")
+        self.frame, self.options = own_frame(data, per_row)
+        named = option_columns(self.options)
+        self.design = design = build(formula, self.frame, causal=causal, exclude=named)
+        self.recipe, self.table = design.recipe, design.covariates
+        self.formula, self.extras = formula, dict[str, Extra]()
+
+        self.used = ~np.isnan(design.outcome)
+        if design.treatment is not None:
+            self.used &= ~np.isnan(design.treatment)
+        self.weights = self._values("precision_weights", self.used)
+        if self.weights is not None:
+            self.used &= self.weights > 0
+        self._values("survey_weights")
+        self._check_variety()
+
+        for option in ("offset", "propensity"):
+            if (values := self._values(option)) is not None:
+                self.add(option, self.options[option], values)
+        if self.options.get("group") is not None:
+            codes, labels = read_groups(self.frame, self.options["group"])
+            seen = np.unique(codes[self.used])
+            extra = Extra("group", "", self.options["group"], tuple(labels[code] for code in seen))
+            self.add("group", extra.source, extra.read(self.frame), extra.groups)
+        if design.treatment is not None:
+            self.table = self.table.with_values(self.treatment, design.treatment)
+
+    def _values(self, option: str, needed: NDArray | bool = True) -> NDArray | None:
+        spec = self.options.get(option)
+        return None if spec is None else checked_values(self.frame, spec, option, needed)
+
+    def _check_variety(self) -> None:
+        columns = {self.recipe.outcome.name: self.design.outcome}
+        if self.design.treatment is not None:
+            columns[self.treatment] = self.design.treatment
+        for name, values in columns.items():
+            if not self.used.any() or np.ptp(values[self.used]) == 0:
+                raise DataError(
+                    f"Column {name!r} does not vary over the {self.used.sum():,} rows that have "
+                    "everything the likelihood needs."
+                )
+
+    @property
+    def treatment(self) -> str:
+        """The treatment's name among the inputs."""
+        assert self.recipe.treatment is not None
+        return self.recipe.treatment.name
+
+    def arm(self, arm: int) -> NDArray:
+        """Which rows are controls (0) or treated (1)."""
+        return self.table[self.treatment] == arm
+
+    def add(
+        self,
+        option: str,
+        source: str | float | Estimated | None,
+        values: NDArray,
+        groups: tuple[str, ...] | None = None,
+    ) -> None:
+        """Make an option an input."""
+        taken = [*self.table.names, *([self.treatment] if self.recipe.treatment else [])]
+        self.extras[option] = Extra(option, unused_name(option, taken), source, groups)
+        self.table = self.table.with_values(self.extras[option].name, values)
+
+    def name_of(self, option: str) -> str | None:
+        """An option's name among the inputs, if it was given."""
+        return self.extras[option].name if option in self.extras else None
+
+    def rows(self, chosen: NDArray | None = None) -> tuple[Table, Outcome]:
+        """The inputs and outcome of the rows used, or of those among them that are `chosen`."""
+        rows = self.used if chosen is None else self.used & chosen
+        table = self.table if rows.all() else self.table.take(rows)
+        offset = table[name] if (name := self.name_of("offset")) else 0.0
+        weights = None if self.weights is None else self.weights[rows]
+        binary = self.recipe.outcome.levels is not None
+        return table, Outcome(self.design.outcome[rows], binary, offset, weights)
+
+    def fields(self, estimator: str, sampler: Sampler, **options: Any) -> dict[str, Any]:
+        """What any fit to these data is made with."""
+        return {
+            "call": Call(estimator, self.formula, {**self.options, **options, **sampler.options}),
+            "recipe": self.recipe,
+            "data": self.frame,
+            "used": self.used,
+            "chains": Chains(sampler.chains, sampler.draws),
+            "extras": self.extras,
+        }

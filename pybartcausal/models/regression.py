@@ -1,0 +1,64 @@
+"""One BART regression: the whole of `bart`, and a building block of the learners."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from numpy.typing import NDArray
+
+from pybartcausal.design import Table
+from pybartcausal.models.assembly import WIDE, Assembly, Sampled, sparse_slopes, split_shares
+from pybartcausal.models.outcome import Outcome
+from pybartcausal.models.priors import BartPrior, check_trees
+from pybartcausal.results.surface import Surface
+from pybartcausal.sampling.chains import Sampler
+from pybartcausal.sampling.model import Scale
+
+
+@dataclass(frozen=True)
+class Regression:
+    latent: Surface
+    mean: Surface
+    scalars: dict[str, NDArray]
+    sampled: Sampled
+
+
+def group_scale(outcome: Outcome) -> Scale:
+    """The prior of group intercepts: a half-Cauchy sd, of half the outcome's own."""
+    return Scale(0.5 if outcome.binary else 0.5 * outcome.standard.std(), "half-cauchy")
+
+
+def regress(
+    table: Table,
+    names: Sequence[str],
+    outcome: Outcome,
+    trees: int,
+    prior: BartPrior,
+    sampler: Sampler,
+    label: str,
+    treatment: str | None = None,
+    offset: str | None = None,
+    group: str | None = None,
+) -> Regression:
+    """Sample a sum of trees on the inputs `names`. The slope of a `treatment` is not shrunk."""
+    check_trees(trees)
+    outcome = outcome.scaled(by_range=True, centred=prior.centred)
+    half_range = 3.0 if outcome.binary else 0.5
+    leaves, groups = prior.leaf_scale(trees, half_range), group_scale(outcome)
+    with sampler.explain_waits():
+        assembly = Assembly(table, names, prior.cuts)
+        term = assembly.term("forest").forest(split_shares(names, prior), trees, prior, leaves)
+        if prior.linear:
+            term.linear([name for name in names if name != treatment], sparse_slopes())
+            term.linear([treatment] if treatment else [], Scale(WIDE))
+        if group:
+            term.groups(group, groups)
+        model = outcome.model(assembly.terms(), prior.noise, table.select(names))
+        sampled = assembly.collect(model, *sampler.run([model], label))
+
+    scalars = {} if outcome.binary else {"sigma": outcome.sigma(sampled.draws.precision[:, 0, 0])}
+    if group:
+        scalars["group sd"] = outcome.spread * sampled.sds[groups]
+    if prior.k_df is not None:
+        scalars["k"] = prior.k * leaves.sd / sampled.sds[leaves]
+    latent = outcome.latent(sampled.pieces["forest"].at(), offset)
+    return Regression(latent, outcome.mean(latent), scalars, sampled)
