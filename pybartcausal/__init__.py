@@ -6,10 +6,12 @@ from pybartcausal.engine.binning import Cuts
 from pybartcausal.engine.forest import Moves
 from pybartcausal.models.bart import bart
 from pybartcausal.models.bcf import BcfPrior, bcf
+from pybartcausal.models.gest import gest
 from pybartcausal.models.lbcf import lbcf
 from pybartcausal.models.lbcf_terms import LbcfPrior
 from pybartcausal.models.learners import bart_ite, s_learner, x_learner
 from pybartcausal.models.linear_interaction import linear_interaction
+from pybartcausal.models.ltmle import ltmle
 from pybartcausal.models.priors import BartPrior, ForestPrior, NoisePrior
 from pybartcausal.models.refit import refit
 from pybartcausal.results.convergence import ConvergenceWarning
@@ -37,8 +39,10 @@ __all__ = [
     "bart_ite",
     "bcf",
     "datasets",
+    "gest",
     "lbcf",
     "linear_interaction",
+    "ltmle",
     "refit",
     "s_learner",
     "x_learner",

@@ -1,0 +1,70 @@
+"""Resampling of whole units, in parallel, with the same result on any number of workers."""
+
+from collections import Counter
+from collections.abc import Callable
+
+import numpy as np
+
+# Takes how often each unit was drawn. Gives the estimates, NaN where they failed, and the reason.
+Statistic = Callable[[np.ndarray], tuple[np.ndarray, str]]
+# The estimates, one row per replicate (None without any), and the failed replicates by reason.
+Resampled = tuple[np.ndarray | None, dict[str, int]]
+
+_DRAWS_PER_TASK = 50_000  # units resampled in one task: enough work to outweigh sending it
+
+
+def resample(
+    statistic: Statistic,
+    units: int,
+    replicates: int,
+    seed: int | None,
+    n_jobs: int | None,
+    progress: bool | None,
+) -> Resampled:
+    """Compute `statistic` on each resample."""
+    if replicates == 0:
+        return None, {}
+    from joblib import Parallel, delayed, effective_n_jobs
+    from tqdm.auto import tqdm
+
+    streams = np.random.SeedSequence(seed).spawn(replicates)
+    size = max(1, _DRAWS_PER_TASK // units)
+    tasks = [
+        delayed(_run)(statistic, units, streams[i : i + size]) for i in range(0, replicates, size)
+    ]
+    done: list[tuple[np.ndarray, str]] = []
+    # In rounds, since not every joblib backend can hand back results as they come.
+    per_round = 2 * effective_n_jobs(n_jobs)
+    bar = tqdm(
+        total=replicates,
+        disable=None if progress is None else not progress,
+        desc="Bootstrap",
+        delay=1.0,
+    )
+    with bar, Parallel(n_jobs=n_jobs) as pool:
+        for i in range(0, len(tasks), per_round):
+            for batch in pool(tasks[i : i + per_round]):
+                done += batch
+                bar.update(len(batch))
+    failures = dict(Counter(reason for _, reason in done if reason))
+    return np.array([values for values, _ in done]), failures
+
+
+def describe(resampled: Resampled) -> list[Warning]:
+    """A warning for each reason why replicates failed."""
+    replicates, failures = resampled
+    total = 0 if replicates is None else len(replicates)
+    return [
+        UserWarning(
+            f"{count} of {total} bootstrap replicates failed because {reason}. "
+            "Intervals rest on the others, and may be too narrow."
+        )
+        for reason, count in failures.items()
+    ]
+
+
+def _run(
+    statistic: Statistic, units: int, streams: list[np.random.SeedSequence]
+) -> list[tuple[np.ndarray, str]]:
+    drawn = (np.random.default_rng(stream).integers(units, size=units) for stream in streams)
+    return [statistic(np.bincount(draw, minlength=units).astype(float)) for draw in drawn]
