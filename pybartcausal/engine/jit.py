@@ -10,7 +10,10 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
+from numba.core import event, lowering
+from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler_machinery import register_pass
+from numba.core.typed_passes import NativeLowering
 from numba.misc.appdirs import user_cache_dir
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -23,18 +26,47 @@ as_int = cast(Callable[[Any], int], np.int64)
 """Widens a stored field or a literal, so that numba compiles the callee for one type only."""
 
 
+class _CompactLower(lowering.Lower):
+    def pre_lower(self) -> None:
+        super().pre_lower()
+        self.function.attributes.add("optsize")
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _CompactLowering(NativeLowering):
+    _name = "pybartcausal_compact_lowering"
+    lowering_class = _CompactLower
+
+
+class _Compact(CompilerBase):
+    """numba's pipeline, but asking LLVM for small code.
+
+    Loops over a tree's few nodes gain nothing from being unrolled or vectorised: leaving them
+    alone compiles a fifth sooner, and runs no slower.
+    """
+
+    def define_pipelines(self) -> list[Any]:
+        manager = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        manager.passes = [
+            (_CompactLowering if each is NativeLowering else each, description)
+            for each, description in manager.passes
+        ]
+        manager.finalize()
+        return [manager]
+
+
 def step(function: F) -> F:
     """Compile a function that only compiled code calls, and that allocates nothing.
 
     Without numba's runtime, passing an array costs no atomic reference count. Those counts
     would take longer than a whole tree update on a few hundred rows.
     """
-    return cast(F, numba.njit(**_STEP)(function))
+    return cast(F, numba.njit(pipeline_class=_Compact, **_STEP)(function))
 
 
 def inline(function: F) -> F:
     """Compile a small `step` into its callers."""
-    return cast(F, numba.njit(forceinline=True, **_STEP)(function))
+    return cast(F, numba.njit(pipeline_class=_Compact, forceinline=True, **_STEP)(function))
 
 
 def loop(function: F) -> F:
@@ -42,9 +74,9 @@ def loop(function: F) -> F:
     return cast(F, numba.njit(fastmath={"reassoc", "nsz"}, **_STEP)(function))
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, **options: Any) -> F:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    compiled = numba.njit(nogil=True, **_KERNEL)(function)
+    compiled = numba.njit(nogil=True, **_KERNEL, **options)(function)
     config: Any = numba.config
     usual = config.CACHE_DIR
     root = usual or user_cache_dir("pybartcausal", appauthor=False)
@@ -53,6 +85,11 @@ def kernel(function: F) -> F:
         compiled.enable_caching()
     config.CACHE_DIR = usual
     return cast(F, compiled)
+
+
+def compact_kernel(function: F) -> F:
+    """Compile a `kernel` that leaves its loops over rows to others."""
+    return kernel(function, pipeline_class=_Compact)
 
 
 @cache

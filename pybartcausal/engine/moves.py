@@ -19,6 +19,9 @@ from pybartcausal.engine.trees import LEAF, MAX_NODES, reach_at, right_child
 
 Proposal = tuple[int, float]
 
+LEAVES, TWIGS, SPLITS = (1, 1), (3, 3), (3, MAX_NODES)
+"""Kinds of node, by the least and greatest size of the subtree. A twig splits into two leaves."""
+
 
 @inline
 def propose(tree: NDArray, columns: NDArray, settings: np.void, rng: Generator) -> Proposal:
@@ -31,7 +34,7 @@ def propose(tree: NDArray, columns: NDArray, settings: np.void, rng: Generator) 
         return _prune(tree, columns, settings, rng)
     if pick >= settings["nudge"] and size > 3:
         return _swap(tree, rng)
-    node = _nth_of_size(tree, below(rng, size >> 1), 3, MAX_NODES)
+    node = _nth_of_size(tree, below(rng, size >> 1), SPLITS)
     if settings["change"] <= pick < settings["nudge"]:
         return _nudge(tree, node, columns, rng)
     before = _offered(tree, node, columns)
@@ -45,13 +48,13 @@ def _grow(tree: NDArray, columns: NDArray, settings: np.void, rng: Generator) ->
     if size == MAX_NODES:
         settings["full"] += 1
         return 0, 0.0
-    node = _nth_of_size(tree, below(rng, (size + 1) >> 1), 1, 1)
+    node = _nth_of_size(tree, below(rng, (size + 1) >> 1), LEAVES)
     offered = _new_rule(tree, node, columns, rng)
     if offered == 0.0:
         return 0, 0.0
     for index in range(size - 1, node, -1):
         tree[index + 2] = tree[index]
-    _resize(tree, node, 2)
+    _resize(tree, node, as_int(2))
     for child in range(node + 1, node + 3):
         tree[child]["column"] = LEAF
         tree[child]["size"] = 1
@@ -62,9 +65,9 @@ def _grow(tree: NDArray, columns: NDArray, settings: np.void, rng: Generator) ->
 def _prune(tree: NDArray, columns: NDArray, settings: np.void, rng: Generator) -> Proposal:
     size = as_int(tree[0]["size"]) - 2
     twigs = _count_twigs(tree)
-    node = _nth_of_size(tree, below(rng, twigs), 3, 3)
+    node = _nth_of_size(tree, below(rng, twigs), TWIGS)
     offered = _offered(tree, node, columns)
-    _resize(tree, node, -2)
+    _resize(tree, node, as_int(-2))
     for index in range(node + 1, size):
         tree[index] = tree[index + 2]
     tree[node]["column"] = LEAF
@@ -89,7 +92,7 @@ def _nudge(tree: NDArray, node: int, columns: NDArray, rng: Generator) -> Propos
 @inline
 def _swap(tree: NDArray, rng: Generator) -> Proposal:
     """Trade a split's rule with its parent's, and its sibling's too if that is the same rule."""
-    child = _nth_of_size(tree, 1 + below(rng, (tree[0]["size"] >> 1) - 1), 3, MAX_NODES)
+    child = _nth_of_size(tree, 1 + below(rng, (tree[0]["size"] >> 1) - 1), SPLITS)
     parent = child - 1
     while tree[parent]["depth"] >= tree[child]["depth"]:
         parent -= 1
@@ -123,11 +126,10 @@ def _offered(tree: NDArray, node: int, columns: NDArray) -> float:
 
 
 @inline
-def _nth_of_size(tree: NDArray, nth: int, smallest: int, largest: int) -> int:
-    """Find a leaf (size 1), a twig (a split over two leaves: size 3) or any split."""
+def _nth_of_size(tree: NDArray, nth: int, sizes: tuple[int, int]) -> int:
     node = seen = 0
     for index in range(tree[0]["size"]):
-        seen += (smallest <= tree[index]["size"]) & (tree[index]["size"] <= largest)
+        seen += (sizes[0] <= tree[index]["size"]) & (tree[index]["size"] <= sizes[1])
         node += seen <= nth
     return node
 

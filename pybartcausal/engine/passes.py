@@ -49,7 +49,7 @@ def visit_rows(
                 _add_into(node, masks, residual, weights, start, stop)
                 continue
             left, right = proposal[index + 1], proposal[right_child(proposal, index)]
-            slots = (node["slot"], left["slot"], right["slot"])
+            slots = (as_int(node["slot"]), as_int(left["slot"]), as_int(right["slot"]))
             codes, factor = forest.codes[node["column"]], forest.columns[node["column"]]["factor"]
             rule = as_int(node["rule"])
             left["count"] += split_rows(codes, factor, rule, masks, slots, start, stop)

@@ -135,13 +135,13 @@ def draw_rule(column: np.void, reach: Reach, rng: Generator) -> int:
             return _one_level(bits, rng)
         rule = 0
         while rule == 0 or rule == bits:
-            rule = below(rng, 1 << 32) & bits
+            rule = int(rng.random() * 2.0**32) & bits
         return rule
     side = 0
     if column["bits"]:
         if rng.random() < _missingness_chance(reach):
             return OBSERVED
-        side = MISSING_LEFT * below(rng, 2)
+        side = MISSING_LEFT * (rng.random() < 0.5)
     return side + low + below(rng, high - low)
 
 

@@ -58,7 +58,7 @@ def right_child(tree: NDArray, node: int) -> int:
 def reach_at(tree: NDArray, target: int, columns: NDArray, column: int) -> Reach:
     """What the ancestors of `target` leave of a column."""
     reach = (0, columns[column]["top"], columns[column]["bits"])
-    node = 0
+    node = as_int(0)
     while node != target:
         right = right_child(tree, node)
         if tree[node]["column"] == column:

@@ -134,13 +134,13 @@ def draw_treatments(data: Data, precision: NDArray, work: Work, rng: Generator) 
             jump[wave] = 0.0
 
 
-@step
+@loop
 def fill(values: NDArray, value: float) -> None:
     for index in range(len(values)):
         values[index] = value
 
 
-@step
+@loop
 def _gather(wide: NDArray, rows: NDArray, out: NDArray, copy: NDArray) -> None:
     if len(rows) == len(wide):
         for index in range(len(rows)):
@@ -152,7 +152,7 @@ def _gather(wide: NDArray, rows: NDArray, out: NDArray, copy: NDArray) -> None:
         copy[index] = out[index]
 
 
-@step
+@loop
 def spread(values: NDArray, rows: NDArray, wide: NDArray) -> None:
     if len(rows) == len(wide):
         for index in range(len(rows)):

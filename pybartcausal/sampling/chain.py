@@ -84,6 +84,12 @@ class Chain:
             sparse_from=schedule.burn // 4,  # first let every column show what it can do
             sparse_every=1 + 2 * sum(map(len, keys)) // trees,  # a small share of the time
         )
+        plain = model.noise.kind != "covariance" and not (
+            len(self.data.unsure)
+            or any(len(term.values) or len(term.keys) for term in self.terms)
+            or any(scale.learn != "no" for scale in numbers)
+        )
+        self.rich = None if plain else True
         draws = schedule.draws
         self.logs = [_new_log(term, draws) for term in self.terms]
         self.pieces: list[list[StoredForest]] = [[] for _ in self.terms]
@@ -109,7 +115,7 @@ class Chain:
                 gibbs.append(terms, term)
             before = self.clock["kept"][0]
             shared = self.data, self.noise, self.priors, self.work, self.trace, self.clock
-            gibbs.run(terms, *shared, until, self.rng)
+            gibbs.run(terms, *shared, until, self.rich, self.rng)
             self._empty_logs(before, self.clock["kept"][0])
 
     def _empty_logs(self, first: int, last: int) -> None:

@@ -6,7 +6,7 @@ from numba.typed import List
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from pybartcausal.engine.jit import inline, kernel, step
+from pybartcausal.engine.jit import compact_kernel, inline, kernel, loop
 from pybartcausal.engine.passes import add_forest
 from pybartcausal.engine.stored import store
 from pybartcausal.engine.sweep import has_room, sweep
@@ -37,7 +37,7 @@ REBUILD = 128
 """Sweeps between rebuilds of the residual from the trees, so that rounding cannot drift."""
 
 
-@kernel
+@compact_kernel
 def run(
     terms: Any,
     data: Data,
@@ -47,54 +47,70 @@ def run(
     trace: Trace,
     clocks: NDArray,
     until: int,
+    rich: bool | None,
     rng: Generator,
 ) -> None:
-    """Sweep up to number `until`, or until a term needs more room for its masks or its log."""
+    """Sweep up to number `until`, or until a term needs more room for its masks or its log.
+
+    `rich` is None for a model of plain forests and one variance. numba then drops the branches
+    that test it, and compiles in two thirds of the time.
+    """
     clock, scales = clocks[0], priors.scales
     roomy = True
     while roomy and clock["sweep"] < until:
         number = clock["sweep"]
         keep = number >= clock["burn"] and (number + 1 - clock["burn"]) % clock["thin"] == 0
+        exact, warm = number % REBUILD == REBUILD - 1, number >= clock["warm"]
         sparse = number >= clock["sparse_from"] and number % clock["sparse_every"] == 0
-        if number % REBUILD == 0:
-            _copy(data.outcome, data.residual)
-            for term, _ in terms:
-                _rebuild(term, data, work)
         draw_hidden(data, noise.precision, rng)
+        if exact:
+            _copy(data.outcome, work.rebuilt)
 
         for term, log in terms:
             info, forest = term.info[0], term.forest
             precision = collapse(term, data, noise, work)
             weights = work.weights[: len(work.weights) * info["weighted"]]
-            update_linear(term, work.residual, weights, precision, scales, rng)
-            update_groups(term, work.residual, weights, precision, scales, rng)
-            if number >= clock["warm"] and len(forest.nodes) > 1:
+            if rich is not None:
+                update_linear(term, number, work.residual, weights, precision, scales, rng)
+                update_groups(term, work.residual, weights, precision, scales, rng)
+                if clock["reshare"]:
+                    share_out(forest.columns, term.keys, priors.keys)
+            if warm and len(forest.nodes) > 1:
                 leaves = scales[info["leaf_scale"]]
                 sweep(forest, work.residual, weights, precision, leaves["variance"], rng)
                 if leaves["learnt"]:
                     tally_leaves(forest, leaves)
             _settle(term, data, work)
-            if len(term.directions) and number >= clock["warm"]:
-                update_links(term, data, noise, scales, work, rng)
-            if len(data.unsure):
-                add_jumps(term, data.unsure, work)
-            if sparse and len(term.keys):
-                tally_splits(forest, term.keys, priors.keys, rng)
+            if exact:
+                fill(term.fit, 0.0)
+                add_forest(forest, term.fit)
+            if rich is not None:
+                if exact:
+                    add_linear(term, term.fit)
+                if warm and len(term.directions):
+                    update_links(term, data, noise, scales, work, rng)
+                if len(data.unsure):
+                    add_jumps(term, data.unsure, work)
+                if sparse and len(term.keys):
+                    tally_splits(forest, term.keys, priors.keys, rng)
+            if exact:
+                treated = data.treated[info["wave"]]
+                take_off(term.fit, term.rows, term.loading, treated, work.rebuilt, work.wide)
             if keep:
                 roomy &= _log(term, log, clock["kept"])
             roomy &= has_room(forest)
 
-        draw_treatments(data, noise.precision, work, rng)
-        update_scales(scales, rng)
-        if sparse:
-            for index in range(len(priors.pools)):
+        if exact:
+            _copy(work.rebuilt, data.residual)
+        if rich is not None:
+            draw_treatments(data, noise.precision, work, rng)
+            update_scales(scales, rng)
+            for index in range(len(priors.pools) * sparse):
                 update_pool(priors.pools[index], priors.keys, rng)
-            for term, _ in terms:
-                share_out(term.forest.columns, term.keys, priors.keys)
-        if noise.info[0]["kind"] == COVARIANCE:
-            update_covariance(data, noise, rng)
-        else:
-            update_variance(data, noise, rng)
+            clock["reshare"] = sparse
+            if noise.info[0]["kind"] == COVARIANCE:
+                update_covariance(data, noise, rng)
+        update_variance(data, noise, rng)
         if keep:
             _trace(data, noise, scales, trace, clock["kept"])
         clock["kept"] += keep
@@ -117,20 +133,16 @@ def append(terms: Any, term: tuple[TermState, Log]) -> None:
 @inline
 def _settle(term: TermState, data: Data, work: Work) -> None:
     """Carry the change in the term's own residual over to its fit and to all waves."""
-    for row in range(len(term.rows)):
-        work.before[row] -= work.residual[row]
-        term.fit[row] += work.before[row]
+    _move(term.fit[: len(term.rows)], work.before, work.residual)
     treated = data.treated[term.info[0]["wave"]]
     take_off(work.before, term.rows, term.loading, treated, data.residual, work.wide)
 
 
-@inline
-def _rebuild(term: TermState, data: Data, work: Work) -> None:
-    fill(term.fit, 0.0)
-    add_forest(term.forest, term.fit)
-    add_linear(term, term.fit)
-    treated = data.treated[term.info[0]["wave"]]
-    take_off(term.fit, term.rows, term.loading, treated, data.residual, work.wide)
+@loop
+def _move(fit: NDArray, change: NDArray, after: NDArray) -> None:
+    for row in range(len(fit)):
+        change[row] -= after[row]
+        fit[row] += change[row]
 
 
 @inline
@@ -144,7 +156,9 @@ def _log(term: TermState, log: Log, draw: int) -> bool:
 
 @inline
 def _trace(data: Data, noise: NoiseState, scales: NDArray, trace: Trace, draw: int) -> None:
-    _copy(noise.precision, trace.precision[draw])
+    for wave in range(len(noise.precision)):
+        for other in range(len(noise.precision)):
+            trace.precision[draw, wave, other] = noise.precision[wave, other]
     trace.arms[draw, 0], trace.arms[draw, 1] = noise.arms[0], noise.arms[1]
     for index in range(len(scales)):
         trace.scales[draw, index] = scales[index]["variance"]
@@ -152,7 +166,7 @@ def _trace(data: Data, noise: NoiseState, scales: NDArray, trace: Trace, draw: i
         trace.treated[index] += data.treated[data.unsure[index]["wave"], data.unsure[index]["unit"]]
 
 
-@step
+@loop
 def _copy(source: NDArray, target: NDArray) -> None:
     for row in range(source.shape[0]):
         for column in range(source.shape[1]):

@@ -5,7 +5,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from pybartcausal.engine.jit import inline, loop
-from pybartcausal.sampling.scales import draw_coefficient
+from pybartcausal.sampling.scales import draw_coefficient, tally
 from pybartcausal.sampling.state import TermState
 
 _BLOCK = 4096  # float32 sums this long keep their accuracy
@@ -14,21 +14,28 @@ _BLOCK = 4096  # float32 sums this long keep their accuracy
 @inline
 def update_linear(
     term: TermState,
+    sweep: int,
     residual: NDArray,
     weights: NDArray,
     precision: float,
     scales: NDArray,
     rng: Generator,
 ) -> None:
+    """A coefficient that may be zero is visited once in `stride` sweeps, so that many columns do
+    not take longer than the trees."""
     for index in range(len(term.design)):
         column, before = term.design[index], term.values[index]
+        scale = scales[term.priors[index]]
+        if scale["spike"] and (index + sweep) % term.info[0]["stride"]:
+            tally(scale, before)
+            continue
         squares, cross = term.scratch[0, index], 0.0
         if len(weights):
             squares, cross = _weighted_sums(column, residual, weights)
         else:
             cross = _dot(column, residual)
         pull = precision * (cross + squares * before)
-        value = draw_coefficient(scales[term.priors[index]], precision * squares, pull, rng)
+        value = draw_coefficient(scale, precision * squares, pull, rng)
         term.values[index] = value
         _add(residual, column, before - value)
 

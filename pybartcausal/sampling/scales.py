@@ -20,8 +20,10 @@ def draw_gamma(shape: float, rng: Generator) -> float:
 
 
 @inline
-def _tally(scale: np.void, value: float) -> None:
-    scale["count"] += 1.0
+def tally(scale: np.void, value: float) -> None:
+    zero = scale["spike"] and value == 0.0
+    scale["zeros"] += zero
+    scale["count"] += not zero
     scale["total"] += value
     scale["squares"] += value * value
 
@@ -35,11 +37,11 @@ def draw_coefficient(scale: np.void, precision: float, pull: float, rng: Generat
         against = math.sqrt(gain) * math.exp(-0.5 * variance * pull * pull / gain)
         included = scale["inclusion"]
         if rng.random() * (included + (1.0 - included) * against) > included:
-            scale["zeros"] += 1.0
+            tally(scale, 0.0)
             return 0.0
     mean = (scale["mean"] + variance * pull) / gain
     value = mean + math.sqrt(variance / gain) * rng.standard_normal()
-    _tally(scale, value)
+    tally(scale, value)
     return value
 
 

@@ -73,6 +73,7 @@ def start_data(model: Model, rng: np.random.Generator) -> Data:
         treated[cells] = rng.random(len(chance)) < chance
     weights = np.ones(units) if model.weights is None else model.weights
     residual = aligned((waves, units), np.float32)
+    residual[:] = outcome
     return Data(outcome, residual, status, threshold, weights.astype(np.float32), treated, unsure)
 
 
@@ -90,7 +91,9 @@ def start_work(data: Data) -> Work:
     wide = aligned((units,), np.float32)
     residual, before, weights = aligned((3, padded(units)), np.float32)
     jumps = np.zeros((len(data.unsure), waves))
-    return Work(wide, residual, before, weights, np.zeros((2, 2, waves)), jumps)
+    return Work(
+        wide, residual, before, weights, np.zeros((2, 2, waves)), data.outcome.copy(), jumps
+    )
 
 
 def start_priors(model: Model) -> tuple[Priors, list[NDArray]]:
@@ -155,6 +158,7 @@ def start_term(model: Model, term: Term, numbers: dict[Scale, int], keys: NDArra
         state.TERM,
         wave=term.wave,
         weighted=model.weights is not None or not even,
+        stride=1 + len(design) // max(trees.count, 32),
         leaf_scale=numbers.get(trees.scale, 0),
     )
     return TermState(

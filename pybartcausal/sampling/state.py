@@ -24,10 +24,10 @@ SCALE = _record(
 )
 KEY = _record("", "base weight count exposure")
 POOL = _record("start stop", "a b concentration")
-TERM = _record("wave weighted leaf_scale")
+TERM = _record("wave weighted leaf_scale stride")
 UNSURE = _record("wave unit", "odds")
 NOISE = _record("kind", "df scale")
-CLOCK = _record("sweep kept burn thin warm sparse_from sparse_every")
+CLOCK = _record("sweep kept burn thin warm sparse_from sparse_every reshare")
 
 
 class TermState(NamedTuple):
@@ -79,6 +79,7 @@ class Work(NamedTuple):
     before: NDArray
     weights: NDArray
     small: NDArray  # (2, 2, waves)
+    rebuilt: NDArray  # the residual, worked out afresh
     jumps: NDArray  # (missing treatments, waves)
 
 
