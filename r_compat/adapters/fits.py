@@ -1,0 +1,98 @@
+"""Fits made in R, behind the interface of our own."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+from numpy.typing import NDArray
+
+from pybartcausal.design import Table
+from pybartcausal.results.causal import CausalFit
+from pybartcausal.results.cross_section import BartFit, CrossSectionFit
+from pybartcausal.results.fit import split_shares
+from pybartcausal.results.posterior import Posterior
+from r_compat.adapters.packages import require
+from r_compat.adapters.session import Answer
+
+Quantities = dict[str, NDArray]
+"""Draws (all chains × rows), by the name of the quantity."""
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class RFit(CrossSectionFit):
+    """A model that R fitted and that R evaluates. It lives only as long as this process."""
+
+    r: Any
+    """R's own object, as rpy2 holds it."""
+    seconds: float
+    """How long R took to fit."""
+    needs: tuple[str, ...]
+    """The inputs that `answer` reads."""
+    answer: Callable[[Table], Quantities]
+    fitted: Quantities | None = None
+    """The draws at the rows of the data, if R returned them with the fit."""
+    splits: dict[str, pd.Series] | None = None
+
+    def posterior(self, of: str, newdata: Any = None, **given: Any) -> Posterior:
+        """Any of the fit's quantities, for each row."""
+        if newdata is None and not given:
+            quantities, index = self._training, self.data.index
+        else:
+            frame = self.data if newdata is None else self.recipe.frame(newdata)
+            quantities, index = (
+                self.answer(self.inputs(frame, self._needs(of), **given)),
+                frame.index,
+            )
+        if of not in quantities:
+            raise ValueError(f"This fit has no {of!r}, only {', '.join(map(repr, quantities))}.")
+        return Posterior.of(quantities[of], index, self.chains, of)
+
+    def _needs(self, of: str) -> tuple[str, ...]:
+        treatment = self.recipe.treatment
+        return (*self.needs, treatment.name) if treatment and of == "outcome" else self.needs
+
+    @cached_property
+    def _training(self) -> Quantities:
+        return self.fitted or self.answer(self.training_inputs)
+
+    def importance(self) -> pd.DataFrame:
+        """The share of each forest's splits that are on each input (inputs × forests)."""
+        if self.splits is None:
+            raise ValueError(f"{self.title} does not report its splits.")
+        return split_shares(pd.DataFrame(self.splits))
+
+
+class RBartFit(RFit, BartFit):
+    """A regression fitted in R, with `predict`, `parameters`, `importance` and `summary`."""
+
+
+class RCausalFit(RFit, CausalFit):
+    """A causal model fitted in R, with `effects`, `baseline`, `predict`, `ate` and `summary`."""
+
+
+def made_by(package: str, answer: Answer) -> dict[str, Any]:
+    """The fields that every `RFit` takes from R's answer in the same way."""
+    return {
+        "title": f"R's {package} {require(package)}",
+        "r": answer["model"],
+        "seconds": answer.seconds,
+        "surfaces": {},
+        "forests": {},
+    }
+
+
+def linked(latent: NDArray, binary: bool) -> Quantities:
+    """A regression's quantities, from its sum of trees."""
+    from scipy.special import ndtr
+
+    return {"outcome": ndtr(latent) if binary else latent, "latent": latent}
+
+
+def contrasted(control: NDArray, treated: NDArray, table: Table, treatment: str) -> Quantities:
+    """A causal model's quantities, from the mean in each arm."""
+    quantities = {"effect": treated - control, "control": control, "treated": treated}
+    if treatment in table:
+        quantities["outcome"] = control + table[treatment] * quantities["effect"]
+    return quantities

@@ -1,0 +1,1 @@
+"""One of our fits beside the same model in R."""

@@ -1,0 +1,1 @@
+"""Our models against the R packages: `python -m validation.r_report`."""

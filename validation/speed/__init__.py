@@ -1,0 +1,1 @@
+"""Speed beside dbarts, bartz, stochtree and R's bcf, in one run: `python -m validation.speed`."""
