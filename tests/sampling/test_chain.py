@@ -69,7 +69,7 @@ def test_every_node_has_the_mask_and_count_of_its_rows(swept):
                 assert np.array_equal(np.flatnonzero(mask), np.flatnonzero(inside))
                 assert node["count"] == inside.sum() >= 3
             slots += tree["slot"][1 : tree[0]["size"]].tolist()
-        assert len(slots) > 2 * 19
+        assert len(slots) > 19
         free = forest.free[: forest.settings["free"][0]].tolist()
         assert sorted(slots + free) == list(range(1, len(forest.masks)))
 

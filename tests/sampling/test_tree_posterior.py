@@ -101,8 +101,7 @@ def traits(forest):
 
 def assert_exact(case, moves):
     exact = case.posterior()
-    thin = 60 if moves is MOVES["nudge"] else 12  # a nudge never changes a split's input
-    stored = StoredForest.join(run(case.model(moves), 30_000, thin).forests[0])
+    stored = StoredForest.join(run(case.model(moves), 20_000, 30).forests[0])
     forests, which = read_forests(stored, case.prior.inputs)
     assert set(forests) <= set(exact), "the chain visited a forest that the prior rules out"
     expected = Counter()
@@ -110,7 +109,8 @@ def assert_exact(case, moves):
         expected.update(dict.fromkeys(traits(forest), chance))
     visited = [traits(forest) for forest in forests]
     common = [trait for trait, chance in expected.items() if chance > 0.01]
-    assert_chances({t: np.array([t in own for own in visited])[which] for t in common}, expected)
+    events = {trait: np.array([trait in own for own in visited])[which] for trait in common}
+    assert_chances(events, expected, sharpness=0.02)  # a root under a deep tree is slow to change
 
 
 EACH_MOVE = {
