@@ -67,19 +67,22 @@ def gest(
         )
     if final and max_lag is not None:
         raise ValueError("max_lag is for repeated outcomes, and this fit has a final one.")
+    own: dict[str, Any] = {
+        "propensity": propensity,
+        "propensity_terms": propensity_terms,
+        "censoring_terms": censoring_terms,
+    }
     problem = default_models.assemble(
         panel,
         default_models.adjusters(panel, history, wave_effects),
         final=final,
         pooled=pooled,
         max_lag=max_lag,
-        propensity=propensity,
-        propensity_terms=propensity_terms,
-        censoring_terms=censoring_terms,
+        **own,
     )
     if nuisance == "bart":
         problem = trees.learn_nuisances(problem, seed)
     solution = inference.solve(problem, panel.treatment_name)
     resampled = inference.replicate(solution, bootstrap, seed, n_jobs, progress)
-    models = report.describe_models(nuisance, history, wave_effects)
+    models = report.describe_models(nuisance, history, wave_effects, **own)
     return report.g_estimate(panel, solution, resampled, final=final, pooled=pooled, models=models)

@@ -12,6 +12,7 @@ import pandas as pd
 
 from pybartcausal.datasets.gest import gesttools_panel
 from pybartcausal.models.ltmle import ltmle
+from pybartcausal.results.estimands import OverlapWarning
 from r_compat.gesttools import FormatData, gestboot, gestMultiple
 from validation.gmethods.scoring import average, score
 
@@ -36,12 +37,18 @@ def replicate(seed: int, resamples: int) -> pd.DataFrame:
     """The scores of both methods on one data set."""
     call = arguments(seed)
     boot = gestboot(gestMultiple, **call, bn=resamples, seed=seed)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The .* rests on")  # about 8 units are never treated
-        regimes: dict[str, Any] = {"regime": [0, 0, 1], "reference": [0, 0, 0]}
-        fit = ltmle("Y ~ U + L | A", call["data"], id="id", time="time", **regimes)
-    tables = [boot.conf.assign(estimate=boot.original).iloc[:1], fit.confint()]
+    tables = [boot.conf.assign(estimate=boot.original).iloc[:1], _ltmle(call["data"])]
     return score(pd.concat(tables).set_axis(["gestboot", "ltmle"]), 1.0)
+
+
+def _ltmle(data: pd.DataFrame) -> pd.DataFrame:
+    """About eight units are never treated. With none, the failure counts as a miss."""
+    if data.groupby("id")["A"].max().all():
+        return pd.DataFrame({"estimate": [float("nan")]})
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", OverlapWarning)
+        fit = ltmle("Y ~ U + L | A", data, id="id", time="time", regime=[0, 0, 1], reference=0)
+    return fit.confint()
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from pybartcausal.design import Column, DataError, Panel, Table
 from pybartcausal.design.formula import Expansion, split
 from pybartcausal.design.syntax import Node
 
-MAX_CELLS = 500_000_000  # regressors × waves × units: 4 GB
+MAX_CELLS = 250_000_000  # regressors × waves × units: 2 GB, and a fit holds several copies
 
 
 def check_choice(name: str, value: object, *choices: object) -> None:

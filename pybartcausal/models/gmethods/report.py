@@ -23,13 +23,15 @@ _ORDER = (
 _AT_RANDOM = "taken to be at random given the history"
 
 
-def describe_models(nuisance: str, history: int | None, wave_effects: bool) -> str:
-    """A line of the summary on what the nuisance models are."""
-    kind = "cross-fitted BART" if nuisance == "bart" else "regressions"
+def describe_models(nuisance: str, history: int | None, wave_effects: bool, **own: object) -> str:
+    """A line of the summary on the nuisance models. `own` are options that replace defaults."""
+    kind = "cross-fitted BART" if nuisance == "bart" else "generalised linear"
     past = (
         "all earlier waves" if history is None else f"{history} earlier wave{'s' * (history != 1)}"
     )
-    return f"Models: {kind} on the covariates{', the wave' * wave_effects} and {past}"
+    given = " and ".join(name for name, value in own.items() if value is not None)
+    line = f"Models: {kind}, on the covariates{', the wave' * wave_effects} and {past}"
+    return f"{line}, except as set by {given}" if given else line
 
 
 def g_estimate(
