@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pybartcausal.engine.forest import ALL_ROWS, Forest
-from pybartcausal.engine.jit import as_int, inline
+from pybartcausal.engine.jit import as_int, inline, kernel
 from pybartcausal.engine.rules import split_rows
 from pybartcausal.engine.trees import LEAF, right_child
 from pybartcausal.engine.vectors import masked_add, masked_dot, masked_sum
@@ -47,13 +47,17 @@ def visit_rows(
             node = proposal[index]
             if node["column"] == LEAF:
                 _add_into(node, masks, residual, weights, start, stop)
-                continue
-            left, right = proposal[index + 1], proposal[right_child(proposal, index)]
-            slots = (as_int(node["slot"]), as_int(left["slot"]), as_int(right["slot"]))
-            codes, factor = forest.codes[node["column"]], forest.columns[node["column"]]["factor"]
-            rule = as_int(node["rule"])
-            left["count"] += split_rows(codes, factor, rule, masks, slots, start, stop)
+            else:
+                proposal[index + 1]["count"] += _split(forest, proposal, index, start, stop)
     return (weight if len(weights) else float(tree[0]["count"])), total
+
+
+@inline
+def _split(forest: Forest, tree: NDArray, index: int, start: int, stop: int) -> int:
+    node, left, right = tree[index], tree[index + 1], tree[right_child(tree, index)]
+    slots = (as_int(node["slot"]), as_int(left["slot"]), as_int(right["slot"]))
+    codes, factor = forest.codes[node["column"]], forest.columns[node["column"]]["factor"]
+    return split_rows(codes, factor, as_int(node["rule"]), forest.masks, slots, start, stop)
 
 
 @inline
@@ -91,3 +95,20 @@ def add_forest(forest: Forest, out: NDArray) -> None:
                 node = forest.nodes[tree, index]
                 if node["column"] == LEAF:
                     masked_add(out, forest.masks[node["slot"]], start, stop, node["value"])
+
+
+@kernel
+def reroute(forest: Forest) -> bool:
+    """Rebuild every node's rows after `codes` changed. Return whether no leaf is too small."""
+    enough = True
+    for number in range(len(forest.nodes) - 1):
+        tree = forest.nodes[number]
+        for index in range(tree[0]["size"]):
+            node = tree[index]
+            if node["column"] == LEAF:
+                enough &= node["count"] >= forest.settings[0]["min_leaf"]
+                continue
+            left = _split(forest, tree, index, as_int(0), forest.masks.shape[1])
+            tree[index + 1]["count"] = left
+            tree[right_child(tree, index)]["count"] = node["count"] - left
+    return enough

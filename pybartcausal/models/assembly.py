@@ -41,6 +41,11 @@ class Piece:
         weight = self.loading[:, arm, wave]
         return Surface.of(self.parts if weight.any() else (), weight)
 
+    def step(self, arm: int, wave: int) -> Surface:
+        """How much more that is than at the wave before."""
+        weight = self.loading[:, arm, wave] - self.loading[:, arm, wave - 1]
+        return Surface.of(self.parts if np.abs(weight).max() > 1e-12 else (), weight)
+
 
 class TermBuilder:
     """One term in the making. Each method adds a part and returns the builder."""
@@ -87,8 +92,15 @@ class TermBuilder:
         self.term = replace(self.term, scales=(scale, *self.term.scales))
         return self
 
-    def linear(self, names: Sequence[str], scale: Scale) -> "TermBuilder":
-        columns = linear_columns(self._table(names), names)
+    def linear(
+        self, names: Sequence[str], scale: Scale, unless: str | None = None
+    ) -> "TermBuilder":
+        """Add linear terms; with `unless`, only for the rows in which that input is missing."""
+        if unless and np.isnan(self.assembly.table[unless][self.term.rows]).mean() in (0, 1):
+            return self
+        columns = tuple(
+            replace(c, unless=unless) for c in linear_columns(self._table(names), names)
+        )
         self.columns += columns
         self.term = replace(self.term, scales=self.term.scales + (scale,) * len(columns))
         return self
@@ -106,7 +118,7 @@ class TermBuilder:
     def build(self) -> Term:
         if not self.term.scales:
             return self.term
-        table = self._table(column.input for column in self.columns)
+        table = self._table(name for column in self.columns for name in column.inputs)
         return replace(self.term, design=design_matrix(self.columns, table, self.has_intercept))
 
     def piece(self, forests: Sequence[StoredForest], values: NDArray, sds: dict) -> Piece:

@@ -62,7 +62,7 @@ def lbcf(
 
     The per-row options take a column's name or an array; the propensity may be one number.
     """
-    sampler = Sampler.of(options, chains=4 if plausible_values is None else 1)
+    sampler = Sampler.of(options, chains=4 if plausible_values is None else 1, thin=8)
     standard = LbcfPrior.of(preset)
     chosen = with_trees(prior or standard, trees, "baseline", "growth", "effect")
     weighting = {"survey_weights": survey_weights, "precision_weights": precision_weights}
@@ -96,7 +96,8 @@ def lbcf(
     notes = [*versions[0].waves.notes(), *dict.fromkeys(n for own in sampled for n in own.notes)]
     if recipe.outcome.levels:
         notes.append("The outcome is two-valued, and its probability is modelled on its own scale.")
-    covariance = np.concatenate(list(map(Version.covariance, versions, draws)))
+    members, covariances = zip(*map(Version.finish, versions, sampled), strict=True)
+    covariance = np.concatenate(covariances)
     settings: dict[str, Any] = {
         "id": id,
         "time": time,
@@ -116,7 +117,7 @@ def lbcf(
         forests={},
         notes=tuple(notes),
         reader=reader,
-        members=tuple(map(Version.member, versions, sampled)),
+        members=members,
         covariance=covariance,
         variables=_variables(reader),
         imputed=pd.concat(map(Version.imputed, versions, draws), axis=1).mean(axis=1),

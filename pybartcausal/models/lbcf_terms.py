@@ -1,4 +1,4 @@
-"""The longitudinal causal forest as terms of the sampler, and those terms as quantities."""
+"""The longitudinal causal forest as terms of the sampler."""
 
 from dataclasses import dataclass, field
 
@@ -9,15 +9,14 @@ from pybartcausal.engine.binning import Cuts
 from pybartcausal.models.assembly import (
     WIDE,
     Assembly,
-    Piece,
     TermBuilder,
     sparse_slopes,
     split_shares,
 )
+from pybartcausal.models.outcome import residual_sd
 from pybartcausal.models.priors import BartPrior, ForestPrior, NoisePrior, check_preset
-from pybartcausal.models.propensity import DEFAULT_PROPENSITY
+from pybartcausal.models.propensity import DEFAULT_PROPENSITY, PROPENSITY_SLOPE
 from pybartcausal.models.waves import Seen, Waves
-from pybartcausal.results.surface import Surface
 from pybartcausal.sampling.model import Link, Scale, Sparsity
 
 FADING_LAGS = 3
@@ -42,8 +41,8 @@ class LbcfPrior:
     """
 
     baseline: ForestPrior = ForestPrior(trees=70, learn_scale=True, sparse=True, linear=True)
-    growth: ForestPrior = ForestPrior(trees=40, sd=0.25, learn_scale=True, sparse=True, linear=True)
-    effect: ForestPrior = ForestPrior(trees=20, sd=0.15, learn_scale=True, sparse=True, linear=True)
+    growth: ForestPrior = ForestPrior(trees=40, sd=0.7, learn_scale=True, sparse=True, linear=True)
+    effect: ForestPrior = ForestPrior(trees=20, sd=0.5, learn_scale=True, sparse=True, linear=True)
     covariance: bool = True
     intercepts: bool = True
     links: bool = True
@@ -100,99 +99,102 @@ class _Family:
 
 
 def _shared(sd: float, mean_sd: float) -> Scale:
-    """The prior of one number per wave: they scatter, by a learnt amount, about a learnt mean."""
-    return Scale(sd, "half-cauchy", mean_sd=mean_sd)
+    """The prior of one number per wave: they scatter about a learnt mean, by a learnt amount.
+
+    That amount is `sd` / |N(0, 1)|: it may be huge, but is seldom under half of `sd`. Were it to
+    reach zero, the waves would hold each other still and their mean would hardly mix.
+    """
+    return Scale(sd, "inverse-gamma", shape=0.5, rate=sd**2 / 2, mean_sd=mean_sd)
+
+
+class _Terms:
+    """Adds the baseline, and each later wave's growth and effect, which last from there on."""
+
+    def __init__(self, waves: Waves, table: Table, prior: LbcfPrior) -> None:
+        self.waves, self.prior, reader, recipe = waves, prior, waves.reader, waves.reader.recipe
+        self.later = [wave for wave in range(1, waves.count) if waves.active[wave].any()]
+        self.onward = np.repeat(np.triu(np.ones((waves.count,) * 2))[:, None], 2, axis=1)
+        """`onward[w]` is the loading of a term that starts at wave w."""
+        named = recipe.moderators != recipe.confounders
+        self.first = waves.baseline_inputs()
+        self.seen = {wave: waves.inputs(wave, recipe.confounders) for wave in self.later}
+        self.scores = {w: Seen(reader.score(w), reader.propensity.name, 0) for w in self.later}
+        self.moderators = {w: waves.inputs(w, recipe.moderators, not named) for w in self.later}
+        groups = [self.first, *self.seen.values(), *self.moderators.values(), self.scores.values()]
+        self.assembly = Assembly(
+            table, (each.name for group in groups for each in group), prior.cuts
+        )
+
+        error = self._standard_error(table)
+        self.growth = _Family(prior.growth, prior, Scale(WIDE), waves)
+        self.effect = _Family(prior.effect, prior, _shared(error / 2, WIDE), waves)
+        self.lasting, self.standing_in = _shared(0.1, 1.0), Scale(0.1, "half-cauchy")
+        self.fading = [_shared(0.1, 1.0 / lag) for lag in range(1, FADING_LAGS + 1)]
+        self.carried = [_shared(error / 4, 1.0 / lag) for lag in range(1, FADING_LAGS + 1)]
+
+    def _standard_error(self, table: Table) -> float:
+        """Roughly that of one wave's average effect, in sds of the outcome."""
+        wave = int(np.argmax(self.waves.estimable))
+        y = self.waves.y / np.nanstd(self.waves.y)
+        units = self.waves.active[wave] & ~np.isnan(y[wave])
+        names = [each.name for each in self.seen[wave] if each.lag <= 1]
+        sd = residual_sd(y[wave, units], table.select(names).take(units), names, None)
+        return 2 * sd / np.sqrt(units.sum())
+
+    def _covariates(self, inputs: list[Seen], lags: int) -> list[Seen]:
+        # Earlier outcomes stay out of the linear terms: a straight-line link to an earlier
+        # residual belongs to the noise covariance, and the data cannot tell the two apart.
+        own = (self.waves.outcome, self.waves.reader.treatment)
+        return [each for each in inputs if each.lag <= lags and each.variable not in own]
+
+    def add_baseline(self) -> None:
+        spreading = _shared(0.03, 0.5)
+        links = tuple(Link(self.onward[w], spreading) for w in self.later if self.prior.links)
+        term = self.assembly.term("baseline", loading=self.onward[0], links=links)
+        family = _Family(self.prior.baseline, self.prior, Scale(WIDE), self.waves)
+        family.add(term, self.first, self.first)
+
+    def add_growth(self, wave: int) -> None:
+        waves, seen, score = self.waves, self.seen[wave], self.scores[wave]
+        steps = self.onward[wave + 1 : wave + 2]
+        links = tuple(Link(step, self.lasting) for step in steps if self.prior.links)
+        basis = {"loading": self.onward[wave], "links": links}
+        term = self.assembly.term(f"growth {wave}", waves.active[wave], **basis)
+        self.growth.add(term, [*seen, score], self._covariates(seen, 1))
+        if not self.prior.growth.linear:
+            return
+        term.linear([score.name], Scale(PROPENSITY_SLOPE))
+        for each in seen:
+            if each.variable == waves.reader.treatment:
+                near = each.lag <= FADING_LAGS
+                term.linear([each.name], self.carried[each.lag - 1] if near else self.growth.slopes)
+        # Where a covariate is missing at one wave, what it would have explained still confounds
+        # the step. Its value at the other wave stands in.
+        for each in self._covariates(seen, 1):
+            if each.lag == 1:
+                now = waves.history.name(each.variable, wave)
+                term.linear([now], self.standing_in, unless=each.name)
+                term.linear([each.name], self.standing_in, unless=now)
+
+    def add_effect(self, wave: int) -> None:
+        waves, if_treated = self.waves, self.onward * [[0], [1]]
+        links = tuple(
+            Link(if_treated[step], scale)
+            for step, scale in zip(range(wave + 1, waves.count), self.fading, strict=False)
+            if self.prior.links and not waves.repeats(step, wave)
+        )
+        rows = waves.active[wave] & (waves.treatment[wave] != 0)
+        basis = {"loading": if_treated[wave], "wave": wave, "links": links}
+        term = self.assembly.term(f"effect {wave}", rows, **basis)
+        self.effect.add(term, self.moderators[wave], self._covariates(self.moderators[wave], 0))
 
 
 def assemble(waves: Waves, table: Table, prior: LbcfPrior) -> Assembly:
-    """The baseline, and for each later wave its growth and effect, which persist from there on."""
-    reader, recipe, count = waves.reader, waves.reader.recipe, waves.count
-    later = [wave for wave in range(1, count) if waves.active[wave].any()]
-    onward = np.repeat(np.triu(np.ones((count, count)))[:, None], 2, axis=1)  # [w][arm, t]: t ≥ w
-    if_treated = onward * [[0], [1]]
-    first = waves.baseline_inputs()
-    seen = {wave: waves.inputs(wave, recipe.confounders) for wave in later}
-    scores = {wave: Seen(reader.score(wave), reader.propensity.name, 0) for wave in later}
-    named = recipe.moderators != recipe.confounders
-    moderators = {wave: waves.inputs(wave, recipe.moderators, past=not named) for wave in later}
-    everything = [first, *seen.values(), *moderators.values(), scores.values()]
-    assembly = Assembly(table, (each.name for group in everything for each in group), prior.cuts)
-
-    def covariates(inputs: list[Seen], lags: int) -> list[Seen]:
-        # Earlier outcomes stay out of the linear terms: a straight-line link to an earlier
-        # residual belongs to the noise covariance, and the data cannot tell the two apart.
-        own = (waves.outcome, reader.treatment)
-        return [each for each in inputs if each.lag <= lags and each.variable not in own]
-
-    spreading, lasting = _shared(0.1, 0.5), _shared(0.2, 1.0)
-    links = [Link(onward[wave], spreading) for wave in later if prior.links]
-    term = assembly.term("baseline", loading=onward[0], links=tuple(links))
-    _Family(prior.baseline, prior, Scale(WIDE), waves).add(term, first, first)
-
-    growth = _Family(prior.growth, prior, Scale(WIDE), waves)
-    effect = _Family(prior.effect, prior, _shared(0.1, WIDE), waves)
-    fading = [_shared(0.2, 1.0 / lag) for lag in range(1, FADING_LAGS + 1)]
-    carried = [_shared(0.1, 1.0 / lag) for lag in range(1, FADING_LAGS + 1)]
-    for wave in later:
-        links = [Link(onward[wave + 1], lasting)] if prior.links and wave + 1 < count else []
-        term = assembly.term(
-            f"growth {wave}", waves.active[wave], loading=onward[wave], links=tuple(links)
-        )
-        growth.add(term, [*seen[wave], scores[wave]], covariates(seen[wave], 1))
-        for each in seen[wave]:
-            if prior.growth.linear and each.variable == reader.treatment:
-                near = each.lag <= FADING_LAGS
-                term.linear([each.name], carried[each.lag - 1] if near else growth.slopes)
-        if not waves.estimable[wave]:
-            continue
-        links = [
-            Link(if_treated[step], scale)
-            for step, scale in zip(range(wave + 1, count), fading, strict=False)
-            if prior.links and not waves.repeats(step, wave)
-        ]
-        rows = waves.active[wave] & (waves.treatment[wave] != 0)
-        term = assembly.term(
-            f"effect {wave}", rows, loading=if_treated[wave], wave=wave, links=tuple(links)
-        )
-        effect.add(term, moderators[wave], covariates(moderators[wave], 0))
-    return assembly
-
-
-def quantities(
-    waves: Waves, pieces: dict[str, Piece], centre: float, spread: float
-) -> dict[str, tuple[Surface | None, ...]]:
-    """Each of the fit's quantities at each wave, in the outcome's units."""
-    reader = waves.reader
-    levels, effects = [], []
-    for now in range(waves.count):
-        steps = [pieces["baseline"].at(0, now)]
-        for wave in range(1, now + 1):
-            if piece := pieces.get(f"growth {wave}"):
-                step = piece.at(0, now)
-                late = waves.history.late_entry
-                steps.append(step.times(reader.following(wave)) if late else step)
-            if piece := pieces.get(f"effect {wave}"):
-                steps.append(piece.at(1, now).times(reader.dose(wave)))
-        level = Surface(tuple(addend for step in steps for addend in step.addends))
-        levels.append(level.scaled(spread) + Surface.of([None], centre))
-        piece = pieces.get(f"effect {now}")
-        effects.append(piece.at(1, now).scaled(spread) if piece else None)
-
-    controls: list[Surface | None] = [None]
-    treated: list[Surface | None] = [None]
-    growth: list[Surface | None] = [None]
-    for now in range(1, waves.count):
-        effect, control = effects[now], levels[now]
-        if effect is not None:
-            control -= effect.times(reader.dose(now))
-        controls.append(control if waves.has_control[now] else None)
-        treated.append(control + (effect or Surface()) if waves.has_treated[now] else None)
-        growth.append(control - levels[now - 1] if waves.has_control[now] else None)
-    return {
-        "outcome": tuple(levels),
-        "baseline": tuple(levels if waves.history.late_entry else levels[:1] * waves.count),
-        "effect": tuple(effects),
-        "growth": tuple(growth),
-        "control": tuple(controls),
-        "treated": tuple(treated),
-    }
+    """The terms of a longitudinal causal forest."""
+    terms = _Terms(waves, table, prior)
+    terms.add_baseline()
+    for wave in terms.later:
+        terms.add_growth(wave)
+        if waves.estimable[wave]:
+            terms.add_effect(wave)
+    return terms.assembly

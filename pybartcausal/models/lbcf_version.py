@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 
 from pybartcausal.design import Panel, Table
 from pybartcausal.models.assembly import Sampled
-from pybartcausal.models.lbcf_terms import LbcfPrior, assemble, quantities
+from pybartcausal.models.lbcf_quantities import quantities
+from pybartcausal.models.lbcf_terms import LbcfPrior, assemble
 from pybartcausal.models.outcome import noise_of
 from pybartcausal.models.propensity import estimate_propensity
 from pybartcausal.models.waves import Waves
@@ -68,21 +69,18 @@ class Version:
         names = [seen.name for seen in inputs]
         return estimate_propensity(table, names, z, sampler.inner(wave), self.prior.propensity)
 
-    def member(self, sampled: Sampled) -> Member:
-        forests = sampled.forests
-        return Member(
-            column=self.column,
-            surfaces=quantities(self.waves, sampled.pieces, self.centre, self.spread),
-            scores=self.scores,
-            forests={
-                kind: tuple(forest for name, forest in forests.items() if name.startswith(kind))
-                for kind in ("baseline", "growth", "effect")
-            },
-        )
-
-    def covariance(self, draws: Draws) -> NDArray:
-        """The noise covariance of a unit with weight 1, in the outcome's units."""
-        return np.linalg.inv(draws.precision) * self.spread**2 * self.unit
+    def finish(self, sampled: Sampled) -> tuple[Member, NDArray]:
+        """The fitted quantities, and the noise covariance of a unit with weight 1."""
+        scale, table = (self.centre, self.spread), self.assembly.table
+        persist = self.prior.covariance
+        surfaces, mixing = quantities(self.waves, table, sampled.pieces, *scale, persist)
+        forests = {
+            kind: tuple(forest for name, forest in sampled.forests.items() if name.startswith(kind))
+            for kind in ("baseline", "growth", "effect")
+        }
+        covariance = mixing @ np.linalg.inv(sampled.draws.precision) @ mixing.mT
+        member = Member(self.column, surfaces, self.scores, forests)
+        return member, covariance * self.spread**2 * self.unit
 
     def imputed(self, draws: Draws) -> pd.Series:
         """How often each missing treatment was drawn as given, by unit and time."""

@@ -29,13 +29,24 @@ class LinearColumn:
     spread: float
     low: float = -np.inf
     high: float = np.inf
+    unless: str | None = None
+    """Another input: the column is zero wherever that one is known."""
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return (self.input,) if self.unless is None else (self.input, self.unless)
 
     def __call__(self, table: Table) -> NDArray:
         values = table[self.input]
         if self.level == GAPS:
             return 1.0 * np.isnan(values)
         raw = np.clip(values, self.low, self.high) if self.level is None else values == self.level
-        return np.where(np.isnan(values), 0.0, (raw - self.centre) / self.spread)
+        idle = (
+            np.isnan(values)
+            if self.unless is None
+            else np.isnan(values) | ~np.isnan(table[self.unless])
+        )
+        return np.where(idle, 0.0, (raw - self.centre) / self.spread)
 
 
 def linear_columns(

@@ -16,10 +16,11 @@ from pybartcausal.results.extras import Estimated, Extra
 
 @dataclass(frozen=True, eq=False)
 class PanelInputs:
-    """Beside each variable at each wave, the wide table has three columns for each later wave:
+    """Beside each variable at each wave, the wide table has derived columns for each step.
 
-    the `propensity`; `following`, 1 for units that came in before it; and `dose`, their treatment,
-    or its propensity where it is missing.
+    They are the propensity (`score`); `following`, 1 for units that came in before the step;
+    `dose`, their treatment, or its propensity where it is missing; and whether the outcome before
+    the step was `seen`.
     """
 
     recipe: Recipe
@@ -37,6 +38,9 @@ class PanelInputs:
 
     def following(self, wave: int) -> str:
         return f"{self.history.name(self.treatment, wave)} following"
+
+    def seen(self, wave: int) -> str:
+        return f"{self.history.name(self.recipe.outcome.name, wave)} seen"
 
     def dose(self, wave: int) -> str:
         return f"{self.history.name(self.treatment, wave)} dose"
@@ -83,6 +87,8 @@ class PanelInputs:
                 chance = np.where(gaps, own, chance)
             z = table[self.history.name(self.treatment, wave)]
             added[self.score(wave)] = chance
+            outcome = table[self.history.name(self.recipe.outcome.name, wave - 1)]
+            added[self.seen(wave - 1)] = 1.0 * ~np.isnan(outcome)
             added[self.following(wave)] = 1.0 * (entry < wave)
             added[self.dose(wave)] = np.where(np.isnan(z), chance, z) * (entry < wave)
         return table.join(Table(tuple(map(Column, added)), np.array(list(added.values()))))

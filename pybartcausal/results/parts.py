@@ -62,7 +62,7 @@ class LinearPart:
 
     @property
     def inputs(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(column.input for column in self.columns))
+        return tuple(dict.fromkeys(name for column in self.columns for name in column.inputs))
 
     def at(self, table: Table) -> NDArray:
         design = design_matrix(self.columns, table, self.intercept)[:, : table.rows]

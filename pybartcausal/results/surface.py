@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +38,9 @@ class Surface:
     probit: bool = False
 
     @classmethod
-    def of(cls, sources: Iterable[Part | None], weight: NDArray | float = 1.0) -> "Surface":
+    def of(
+        cls, sources: "Iterable[Part | Surface | None]", weight: NDArray | float = 1.0
+    ) -> "Surface":
         return cls(tuple(Addend(source, weight) for source in sources))
 
     def _flat(self) -> tuple[Addend, ...]:
@@ -71,7 +74,7 @@ class Surface:
     def averaged(self) -> "Surface":
         return Surface((Addend(self, averaged=True),))
 
-    @property
+    @cached_property
     def inputs(self) -> tuple[str, ...]:
         """The names of the inputs that it depends on."""
         names: dict[str, None] = {}

@@ -90,8 +90,8 @@ class Term:
 class Noise:
     """The errors. A variance has the prior `df` · `scale` / χ²(`df`).
 
-    `"shared"` is one variance, and `"by arm"` one for each arm of a cross-section. `"covariance"`
-    is unrestricted across waves, with uniform correlations and half-t sds of scale √`scale`
+    `"shared"` is one variance, and `"by arm"` one for each arm of complete cross-sections.
+    `"covariance"` is unrestricted across waves, with uniform correlations and half-t sds of scale √`scale`
     (Huang and Wand's prior). `"fixed"` keeps the variance at `start`.
     """
 
