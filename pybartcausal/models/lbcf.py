@@ -17,7 +17,7 @@ from pybartcausal.models.reading import option_columns, own_frame, unused_name
 from pybartcausal.results.convergence import Chains
 from pybartcausal.results.extras import Extra, checked_values
 from pybartcausal.results.fit import Call
-from pybartcausal.results.longitudinal import LongitudinalFit, with_outcome
+from pybartcausal.results.longitudinal import LongitudinalFit, outcome_variable, with_outcome
 from pybartcausal.results.panel_inputs import PanelInputs, later_rows
 from pybartcausal.sampling.chains import Sampler, SamplerOptions, whole_number
 
@@ -71,7 +71,8 @@ def lbcf(
     if len(panel.times) < 2:
         raise DataError(f"Column {time!r} has only one wave. For a cross-section, use bcf.")
     columns = _plausible_columns(frame, plausible_values)
-    frame = with_outcome(frame, formula, columns[0])
+    if outcome_variable(formula) not in columns:
+        frame = with_outcome(frame, formula, columns[0])
     named = [*option_columns(per_row), *filter(None, columns)]
     design = build(formula, frame, causal=True, exclude=named, panel=panel)
     if survey_weights is not None:

@@ -37,11 +37,15 @@ class Member:
     """The forests of the baseline, of growth and of the effect."""
 
 
+def outcome_variable(formula: str) -> str:
+    return next(split(formula, True).outcome.names())
+
+
 def with_outcome(frame: pd.DataFrame, formula: str, column: str | None) -> pd.DataFrame:
     """The frame with a plausible value as the variable of the formula's outcome."""
     if column is None or column not in frame:
         return frame
-    return frame.assign(**{next(split(formula, True).outcome.names()): frame[column]})
+    return frame.assign(**{outcome_variable(formula): frame[column]})
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

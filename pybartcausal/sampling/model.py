@@ -91,8 +91,8 @@ class Noise:
     """The errors. A variance has the prior `df` · `scale` / χ²(`df`).
 
     `"shared"` is one variance, and `"by arm"` one for each arm of complete cross-sections.
-    `"covariance"` is unrestricted across waves, with uniform correlations and half-t sds of scale √`scale`
-    (Huang and Wand's prior). `"fixed"` keeps the variance at `start`.
+    `"covariance"` is unrestricted across waves, with uniform correlations and half-t sds of scale
+    √`scale` (Huang and Wand's prior). `"fixed"` keeps the variance at `start`.
     """
 
     kind: Literal["fixed", "shared", "by arm", "covariance"]
