@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,9 @@ from pybartcausal.results.convergence import Chains
 from pybartcausal.results.parts import TreePart
 from pybartcausal.results.posterior import Posterior
 from pybartcausal.results.summary import Summary
+
+if TYPE_CHECKING:
+    from pybartcausal.results.shap import Shap
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,16 @@ class Fit:
         """The share of each forest's splits that are on each input (inputs × forests)."""
         counts = {name: forest.split_counts().sum() for name, forest in self.forests.items()}
         return split_shares(pd.DataFrame(counts))
+
+    def shap(self: Any, newdata: Any = None, of: str | None = None, **options: Any) -> "Shap":
+        """Exact SHAP values of each row's effect (for `bart`, outcome), or of the quantity `of`.
+
+        `options` are `background` (rows to compare with; by default the data), for a panel
+        `by_wave`, and those of `predict`.
+        """
+        from pybartcausal.results.shap import Shap
+
+        return Shap(self, newdata, of, **options)
 
     def summary(self, level: float = 0.95) -> Summary:
         """The main results, with intervals at `level`."""

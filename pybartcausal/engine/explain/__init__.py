@@ -1,0 +1,1 @@
+"""Compiled code that explains stored forests. It is cached apart from the sampler."""

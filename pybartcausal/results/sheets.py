@@ -1,0 +1,74 @@
+"""A fit's quantity at some rows, laid out alike for cross-sections and panels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pybartcausal.design import Table, as_frame
+from pybartcausal.results.cross_section import CrossSectionFit
+from pybartcausal.results.longitudinal import LongitudinalFit
+from pybartcausal.results.panel_inputs import later_rows
+from pybartcausal.results.surface import Surface
+
+TreeFit = CrossSectionFit | LongitudinalFit
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Rows that share a surface: a cross-section, or one wave of a panel.
+
+    There is a surface and a table for each plausible value, whose draws follow one another.
+    """
+
+    items: NDArray
+    """The rows' positions among those that have the quantity."""
+    weights: NDArray
+    """Their survey weights, if they are the fit's own rows; otherwise ones."""
+    surfaces: list[Surface]
+    tables: list[Table]
+
+
+def main_quantity(fit: TreeFit) -> str:
+    return "outcome" if fit.recipe.treatment is None else "effect"
+
+
+def variable_of(fit: TreeFit, name: str) -> str:
+    """The variable behind an input. In a panel, a variable has an input for each wave."""
+    return fit.variables.get(name, fit.layout.time) if isinstance(fit, LongitudinalFit) else name
+
+
+def sheets(
+    fit: TreeFit, of: str, newdata: Any = None, **given: Any
+) -> tuple[pd.Index, dict[int, Sheet]]:
+    """The index of the rows that have the quantity `of`, and a sheet for each estimable wave."""
+    own = newdata is None and not given
+    survey = fit.column("survey_weights") if newdata is None else None
+    if isinstance(fit, LongitudinalFit):
+        frame = fit.data if newdata is None else as_frame(newdata)
+        return _waves(fit, of, frame, own, np.ones(len(frame)) if survey is None else survey, given)
+    frame, surface = fit.data if newdata is None else fit.recipe.frame(newdata), fit.surface(of)
+    table = fit.training_inputs if own else fit.inputs(frame, surface.inputs, **given)
+    weights = np.ones(len(frame)) if survey is None else survey
+    return frame.index, {0: Sheet(np.arange(len(frame)), weights, [surface], [table])}
+
+
+def _waves(
+    fit: LongitudinalFit, of: str, frame: pd.DataFrame, own: bool, weights: NDArray, given: dict
+) -> tuple[pd.Index, dict[int, Sheet]]:
+    if of not in fit.members[0].surfaces:
+        raise ValueError(f"This fit has no {of!r}, only {', '.join(fit.members[0].surfaces)}.")
+    panel = fit.layout if own else fit.reader.panel(frame)
+    tables = fit.training_inputs if own else fit.inputs(frame, panel, of, **given)
+    later = later_rows(panel)
+    having = {"outcome": later | True, "baseline": ~later}.get(of, later)
+    item, out = np.cumsum(having) - 1, {}
+    for wave in range(len(panel.times)):
+        rows = np.flatnonzero(having & (panel.wave == wave))
+        surfaces = [s for member in fit.members if (s := member.surfaces[of][wave]) is not None]
+        if len(rows) and surfaces:
+            chosen = [table.select(surfaces[0].inputs).take(panel.unit[rows]) for table in tables]
+            out[wave] = Sheet(item[rows], np.nan_to_num(weights[rows]), surfaces, chosen)
+    return frame.index[having], out
