@@ -1,5 +1,8 @@
 """Bayesian tree models for causal inference."""
 
+from importlib import import_module
+from types import ModuleType
+
 from pybartcausal import datasets
 from pybartcausal.design import DataError, FormulaError
 from pybartcausal.engine.binning import Cuts
@@ -47,3 +50,10 @@ __all__ = [
     "s_learner",
     "x_learner",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`analysis` and `plots` need matplotlib, so they are imported at first use."""
+    if name not in ("analysis", "plots"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_module(f"{__name__}.{name}")

@@ -1,0 +1,112 @@
+"""How well a fit predicts rows that it has not seen."""
+
+from functools import partial
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pybartcausal.analysis.folds import Split, held_out, splits
+from pybartcausal.analysis.repeats import RepeatOptions, Repeats
+from pybartcausal.analysis.result import Result
+from pybartcausal.plots import charts
+from pybartcausal.plots.words import quantity
+from pybartcausal.results.fit import Fit
+
+LEAST_CHANCE = 1e-15
+
+
+def scores(y: NDArray, predicted: NDArray, binary: bool) -> dict[str, float]:
+    """Measures of fit over the rows that have both values. R² is against their own mean."""
+    known = ~np.isnan(y + predicted)
+    y, predicted = y[known], predicted[known]
+    if not len(y):
+        return {"rows": 0}
+    squares = np.mean((y - predicted) ** 2)
+    out = {"rows": len(y), "rmse": np.sqrt(squares), "mae": np.mean(np.abs(y - predicted))}
+    out["r2"] = 1 - squares / (y.var() or np.nan)
+    if not binary:
+        return out
+    events, right = y.sum(), np.where(y == 1, predicted, 1 - predicted)
+    ranks = pd.Series(predicted).rank().to_numpy()
+    return out | {
+        "brier": squares,
+        "log_loss": -np.mean(np.log(np.maximum(right, LEAST_CHANCE))),
+        "error_rate": np.mean((predicted > 0.5) != y),
+        "auc": (ranks @ y - events * (events + 1) / 2) / (events * (len(y) - events) or np.nan),
+    }
+
+
+def predict_fold(model: Repeats, split: Split, changes: dict[str, Any]) -> NDArray:
+    """The outcome and its prediction (2 × rows) in one fold; missing in rows that were not used."""
+    fit = held_out(model, split, **changes)
+    return np.array([np.where(model.used[split.rows], fit.y, np.nan), fit.predict().mean()])
+
+
+def cross_validate(
+    fit: Fit,
+    folds: Any = 10,
+    *,
+    holdout: float | None = None,
+    repeats: int = 1,
+    **options: Unpack[RepeatOptions],
+) -> Result:
+    """Refit without each fold in turn, and score the predictions of its outcomes.
+
+    Args:
+        fit: Any fit. A panel is divided by unit.
+        folds: A number of random folds, `"loo"` for one per unit, a column's name, or a label
+            per row. Random folds are balanced on the treatment and on a two-valued outcome.
+        holdout: A share of the units to test on, in one split, in place of folds.
+        repeats: How many times to divide the rows afresh.
+        **options: See `RepeatOptions`.
+
+    The result has `scores` (pooled, and the mean and sd over folds), `folds`, `predictions`, and
+    for a two-valued outcome `confusion`.
+    """
+    model = Repeats(fit, options)
+    parts = splits(model, folds, holdout, repeats)
+    results = model.run(predict_fold, [(split, {}) for split in parts], "Validation")
+    keys = pd.MultiIndex.from_tuples([split[:2] for split in parts], names=["repeat", "fold"])
+    each = pd.DataFrame([scores(y, mean, fit.binary) for y, mean in results], keys)
+    rows, sizes = np.concatenate([split.rows for split in parts]), [len(s.rows) for s in parts]
+    y, predicted = np.concatenate(results, axis=1)
+    table = keys.repeat(sizes).to_frame().set_axis(fit.data.index[rows])
+    table = table.assign(observed=y, predicted=predicted, residual=y - predicted)
+    table = table.iloc[np.lexsort((rows, table["repeat"]))]
+
+    pooled = pd.DataFrame([scores(y, predicted, fit.binary)], ["pooled"])
+    spread = each.agg(["mean", "std"]).set_axis(["mean of folds", "sd of folds"])
+    overall = pd.concat([pooled, spread] if len(parts) > 1 else [pooled]).drop(columns="rows")
+    tables = {"scores": overall, "folds": each.droplevel(0) if repeats == 1 else each}
+    if fit.binary:
+        tables["confusion"] = _confusion(fit, y, predicted)
+    name = fit.recipe.outcome.name
+    guess = table["predicted"].rename(f"{quantity(fit, 'outcome')}, held out")
+    return Result(
+        title=f"{'Cross' if holdout is None else 'Hold-out'}-validation of {fit.call.formula}",
+        tables=tables,
+        captions={"scores": "Held-out scores", "confusion": "Classes, cut at a half"},
+        details={"predictions": table},
+        drawings={
+            "predictions": partial(
+                charts.scatter, guess, table["observed"], f"Observed {name}", True
+            ),
+            "residuals": partial(
+                charts.histogram, table["residual"], f"Held-out residual of {name}"
+            ),
+        },
+    )
+
+
+def holdout(fit: Fit, share: float = 0.3, **options: Unpack[RepeatOptions]) -> Result:
+    """Refit without a random `share` of the units, and score the predictions of their outcomes."""
+    return cross_validate(fit, holdout=share, **options)
+
+
+def _confusion(fit: Fit, y: NDArray, predicted: NDArray) -> pd.DataFrame:
+    known = ~np.isnan(y + predicted)
+    counts = np.bincount((2 * y[known] + (predicted[known] > 0.5)).astype(int), minlength=4)
+    levels = pd.Index(fit.recipe.outcome.levels or ())
+    return pd.DataFrame(counts.reshape(2, 2), levels.rename("observed"), levels.rename("predicted"))

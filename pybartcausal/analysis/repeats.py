@@ -1,0 +1,157 @@
+"""Fitting a model many times: to folds, resamples or shuffled data, on any joblib backend."""
+
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, TypedDict
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from pybartcausal.design.syntax import parse
+from pybartcausal.models.refit import refit
+from pybartcausal.plots.words import tree_fit
+from pybartcausal.results.convergence import ConvergenceWarning
+from pybartcausal.results.estimands import OverlapWarning
+from pybartcausal.results.fit import Fit
+from pybartcausal.results.sheets import TreeFit
+from pybartcausal.sampling.chains import whole_number
+
+
+class RepeatOptions(TypedDict, total=False):
+    """The keywords of every analysis that refits.
+
+    Attributes:
+        seed: Decides folds, shuffles and the refits' seeds. By default, the fit's own seed.
+        n_jobs: Refits run at once, as in joblib. The default, -1, uses every core.
+        progress: Whether to show a bar. By default a terminal or notebook gets one.
+        chains, burn, draws, thin, trees, prior, preset: For the refits, in place of the fit's.
+    """
+
+    seed: int | None
+    n_jobs: int | None
+    progress: bool | None
+    chains: int
+    burn: int
+    draws: int
+    thin: int
+    trees: Any
+    prior: Any
+    preset: str
+
+
+class Repeats:
+    """A model and its data without the draws, light enough to send to other processes."""
+
+    def __init__(self, fit: Fit, options: RepeatOptions, **defaults: Any) -> None:
+        for name in options.keys() - RepeatOptions.__annotations__.keys():
+            raise TypeError(f"Unexpected keyword {name!r}.")
+        fit = tree_fit(fit)
+        self.changes: dict[str, Any] = defaults | {
+            k: v for k, v in options.items() if v is not None
+        }
+        self.seed = whole_number("seed", self.changes.pop("seed", fit.call.options["seed"]), 0)
+        self.n_jobs, self.progress = (
+            self.changes.pop("n_jobs", -1),
+            self.changes.pop("progress", None),
+        )
+        self.data, self.recipe, self.used, self.layout = fit.data, fit.recipe, fit.used, fit.layout
+        self.unit = np.arange(len(fit.data)) if fit.layout is None else fit.layout.unit
+        self.model = Fit(
+            title=fit.title,
+            call=fit.call,
+            recipe=fit.recipe,
+            data=fit.data,
+            used=fit.used,
+            chains=fit.chains,
+            scalars={},
+            forests={},
+        )
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The options that the refits get."""
+        return self.model.call.options | self.changes
+
+    def rng(self, *key: int) -> np.random.Generator:
+        """A random stream that depends on the seed and `key` alone."""
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
+
+    def refit(self, rng: np.random.Generator, data: Any = None, **changes: Any) -> TreeFit:
+        own: dict[str, Any] = {"seed": int(rng.integers(2**31)), "n_jobs": 1, "progress": False}
+        return refit(self.model, data, **(self.changes | changes | own))
+
+    def run(self, task: Callable[..., Any], jobs: Sequence[tuple], label: str) -> list[Any]:
+        """`task(self, *job)` for each job, in order."""
+        streams = getattr(get_active_backend(prefer="threads")[0], "supports_return_generator", 0)
+        pool = Parallel(self.n_jobs, prefer="threads", return_as="generator" if streams else "list")
+        watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+        hidden = not (watched if self.progress is None else self.progress)
+        with _quietly():
+            results = pool(delayed(_quiet_call)(task, self, *job) for job in jobs)
+            return list(tqdm(results, label, len(jobs), leave=False, unit=" fits", disable=hidden))
+
+    @property
+    def outcome_columns(self) -> list[Any]:
+        """The columns of the data that the outcome is read from."""
+        plausible = self.options.get("plausible_values") or ()
+        return self.columns([*parse(self.recipe.outcome_source).names(), *plausible])
+
+    def columns(self, names: Iterable[str]) -> list[Any]:
+        """The data's own labels, which need not be text, for names in the formula."""
+        wanted = set(names)
+        return [label for label in self.data.columns if str(label) in wanted]
+
+    def blanked(self, rows: NDArray) -> pd.DataFrame:
+        """The data without the outcome and treatment of the `rows` marked.
+
+        Such rows tell the model nothing about either, yet it knows their factors' levels.
+        """
+        source, data = self.recipe.treatment_source, self.data.copy(deep=False)
+        for label in [
+            *self.outcome_columns,
+            *self.columns(parse(source).names() if source else ()),
+        ]:
+            data[label] = data[label].mask(rows)
+        return data
+
+    def shuffled(self, labels: list[Any], rng: np.random.Generator) -> pd.DataFrame:
+        """The data with these columns shuffled together among the rows in the likelihood.
+
+        In a panel, whole units trade places, with units whose outcome is seen at the same waves.
+        """
+        rows = np.arange(len(self.data))[None] if self.layout is None else self.layout.row_of
+        state = np.where(rows >= 0, self.used[rows], -1)
+        kind = np.unique(state, axis=1, return_inverse=True)[1].ravel()
+        places, takers = np.argsort(kind, kind="stable"), np.lexsort((rng.random(len(kind)), kind))
+        source, there = np.arange(len(self.data)), rows[:, places] >= 0
+        source[rows[:, places][there]] = rows[:, takers][there]
+        data = self.data.copy(deep=False)
+        for label in labels:
+            data[label] = data[label].array.take(source)
+        return data
+
+
+def applied(fit: Any, data: pd.DataFrame) -> Any:
+    """The fit as if `data` were its own, so that `y`, `propensity` and the like describe them."""
+    return replace(fit, data=data, used=np.zeros(len(data), bool))
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The user has seen these warnings once, for the fit itself."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", OverlapWarning)
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        yield
+
+
+def _quiet_call(task: Callable[..., Any], *arguments: Any) -> Any:
+    with _quietly():
+        return task(*arguments)

@@ -1,0 +1,34 @@
+"""Pictures of a fit. Each function takes `ax=` and returns the axes it drew on."""
+
+from pybartcausal.plots.checks import fitted, importance, overlap, ranked, trace
+from pybartcausal.plots.effects import (
+    effect_against,
+    effect_histogram,
+    effect_posterior,
+    growth_against,
+    growth_histogram,
+    growth_posterior,
+    subgroups,
+    trajectories,
+)
+from pybartcausal.plots.explanation import shap_against, shap_importance, shap_row, shap_summary
+
+__all__ = [
+    "effect_against",
+    "effect_histogram",
+    "effect_posterior",
+    "fitted",
+    "growth_against",
+    "growth_histogram",
+    "growth_posterior",
+    "importance",
+    "overlap",
+    "ranked",
+    "shap_against",
+    "shap_importance",
+    "shap_row",
+    "shap_summary",
+    "subgroups",
+    "trace",
+    "trajectories",
+]
