@@ -9,7 +9,9 @@ from typing import Any
 _SUBMODULES = ("adapters", "bartCause", "bartMachine", "bcf", "dbarts", "gesttools")
 _HOMES = {
     "MissingR": "adapters.packages",
+    "compare": "comparison.entry",
     "doctor": "adapters.packages",
+    "from_dbarts": "adapters.imported",
 }
 
 __all__ = [*_SUBMODULES, *_HOMES]

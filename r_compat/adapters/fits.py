@@ -13,6 +13,7 @@ from pybartcausal.results.causal import CausalFit
 from pybartcausal.results.cross_section import BartFit, CrossSectionFit
 from pybartcausal.results.fit import split_shares
 from pybartcausal.results.posterior import Posterior
+from pybartcausal.sampling.chains import Sampler
 from r_compat.adapters.packages import require
 from r_compat.adapters.session import Answer
 
@@ -42,12 +43,17 @@ class RFit(CrossSectionFit):
         else:
             frame = self.data if newdata is None else self.recipe.frame(newdata)
             quantities, index = (
-                self.answer(self.inputs(frame, self._needs(of), **given)),
+                self._evaluate(self.inputs(frame, self._needs(of), **given)),
                 frame.index,
             )
         if of not in quantities:
             raise ValueError(f"This fit has no {of!r}, only {', '.join(map(repr, quantities))}.")
         return Posterior.of(quantities[of], index, self.chains, of)
+
+    def _evaluate(self, table: Table) -> Quantities:
+        if table.rows:
+            return self.answer(table)
+        return {name: draws[:, :0] for name, draws in self._training.items()}
 
     def _needs(self, of: str) -> tuple[str, ...]:
         treatment = self.recipe.treatment
@@ -96,3 +102,13 @@ def contrasted(control: NDArray, treated: NDArray, table: Table, treatment: str)
     if treatment in table:
         quantities["outcome"] = control + table[treatment] * quantities["effect"]
     return quantities
+
+
+def r_seed(sampler: Sampler) -> int:
+    """A seed that fits R's integers. Nearby seeds give far ones, as bcf adds one per chain."""
+    return int(sampler.seeds(1)[0].generate_state(1)[0] >> 2)
+
+
+def scalars_of(answer: Answer, *names: str) -> dict[str, NDArray]:
+    """Those of the named parameters that R sampled."""
+    return {name: draws for name in names if (draws := answer[name]) is not None}

@@ -1,18 +1,21 @@
 """R's dbarts."""
 
+from dataclasses import dataclass
 from typing import Any, Unpack
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pybartcausal.design import Table
 from pybartcausal.models.assembly import split_shares
+from pybartcausal.models.outcome import Outcome
 from pybartcausal.models.priors import BartPrior, check_trees
 from pybartcausal.models.reading import Reading
 from pybartcausal.sampling.chains import Sampler, SamplerOptions
-from r_compat.adapters.fits import Quantities, RBartFit, linked, made_by
+from r_compat.adapters.fits import Quantities, RBartFit, linked, made_by, r_seed, scalars_of
 from r_compat.adapters.inputs import Coding
 from r_compat.adapters.priors import checked
-from r_compat.adapters.session import call
+from r_compat.adapters.session import Answer, call
 
 WITHOUT_CHANGE = {"birth_death": 0.9, "swap": 0.1, "change": 0.0, "birth": 0.5}
 
@@ -39,41 +42,64 @@ def dbarts(
     )
     table, outcome = reading.rows()
     coding = Coding.of("dbarts", table, reading.recipe.confounders)
-    shift = outcome.scaled(centred=prior.centred).centre if outcome.binary else 0.0
-    offsets = (offset_name,) if (offset_name := reading.name_of("offset")) else ()
-
-    settings = bart2_settings(trees, prior, sampler, change_move)
-    shares = coding.spread(split_shares(coding.inputs, prior))
-    if np.ptp(shares) > 0:
-        settings["split.probs"] = shares
-    if outcome.weights is not None:
-        settings["weights"] = outcome.weights
-    if offsets or shift:
-        settings["offset"] = np.full(table.rows, shift) + outcome.offset
-    answer = call(
-        "dbarts",
-        "fit",
-        r_seed(sampler),
-        x=coding.matrix(table),
-        names=coding.names,
-        y=outcome.y,
-        settings=settings,
-        **k_hyperprior(prior),
-    )
+    regression = Regression.of(coding, table, outcome, trees, prior, sampler, change_move)
+    offsets, answer = tuple(filter(None, [reading.name_of("offset")])), regression.answer
 
     def evaluate(rows: Table) -> Quantities:
-        latent = call("dbarts", "predict", model=answer["model"], x=coding.matrix(rows))["latent"]
-        latent = latent.reshape(sampler.chains * sampler.draws, rows.rows)
-        return linked(latent + shift + sum(rows[name] for name in offsets), outcome.binary)
+        return linked(regression.latent(rows) + sum(rows[name] for name in offsets), outcome.binary)
 
     return RBartFit(
         needs=(*coding.inputs, *offsets),
         answer=evaluate,
-        scalars={name: answer[name] for name in ("sigma", "k") if answer[name] is not None},
+        scalars=scalars_of(answer, "sigma", "k"),
         splits={"forest": coding.gather(answer["splits"])},
         **made_by("dbarts", answer),
-        **reading.fields("dbarts", sampler, trees=trees, prior=prior, preset="paper"),
+        **reading.fields("R's dbarts", sampler, trees=trees, prior=prior, preset="paper"),
     )
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """One call of `dbarts::bart2`."""
+
+    coding: Coding
+    answer: Answer
+    centre: float
+    """What a probit shrinks to. dbarts gets it as an offset."""
+
+    @classmethod
+    def of(
+        cls,
+        coding: Coding,
+        table: Table,
+        outcome: Outcome,
+        trees: int,
+        prior: BartPrior,
+        sampler: Sampler,
+        change_move: bool = True,
+    ) -> "Regression":
+        centre = outcome.scaled(centred=prior.centred).centre if outcome.binary else 0.0
+        settings = bart2_settings(trees, prior, sampler, change_move)
+        shares = coding.spread(split_shares(coding.inputs, prior))
+        if np.ptp(shares) > 0:
+            settings["split.probs"] = shares
+        if outcome.weights is not None:
+            settings["weights"] = outcome.weights
+        if centre or np.any(outcome.offset):
+            settings["offset"] = np.full(table.rows, centre) + outcome.offset
+        if not outcome.binary and prior.noise.guess is None and len(shares) >= table.rows - 1:
+            settings["sigest"] = np.std(outcome.y - outcome.offset, ddof=1)  # else dbarts stops
+        data = {"x": coding.matrix(table), "names": coding.names, "y": outcome.y}
+        answer = call(
+            "dbarts", "fit", r_seed(sampler), settings=settings, **data, **k_hyperprior(prior)
+        )
+        return cls(coding, answer, centre)
+
+    def latent(self, table: Table) -> NDArray:
+        """Draws (all chains × rows) of the sum of trees, without any offset of the user's."""
+        model, x = self.answer["model"], self.coding.matrix(table)
+        draws = call("dbarts", "predict", model=model, x=x)["latent"]
+        return draws.reshape(-1, table.rows) + self.centre
 
 
 def bart2_settings(
@@ -103,8 +129,3 @@ def k_hyperprior(prior: BartPrior) -> dict[str, float | None]:
     """The arguments of dbarts' `chi(ν, s)`, which really has 2ν − 1 degrees of freedom."""
     degrees = None if prior.k_df is None else (prior.k_df + 1) / 2
     return {"k_df": degrees, "k_scale": float(prior.k_scale)}
-
-
-def r_seed(sampler: Sampler) -> int:
-    """A seed that fits R's integers. Nearby seeds give far ones, as bcf adds one per chain."""
-    return int(sampler.seeds(1)[0].generate_state(1)[0] >> 2)

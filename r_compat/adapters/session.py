@@ -32,20 +32,22 @@ class Answer:
 
     value: Any
     seconds: float
+    warnings: list[str]
 
     def __getitem__(self, name: str) -> Any:
         return from_r(element(self.value, name))
 
 
-def call(package: str, function: str, seed: int | None = None, **arguments: Any) -> Answer:
+def call(package: str, function: str, seed: int | None = None, /, **arguments: Any) -> Answer:
     """Run a function of `R/<package>.R` in silence, leaving R's random state as it was."""
     guarded = _script("base")["guarded"]
     result = guarded(_script(package)[function], to_r(arguments), to_r(seed))
-    for message in from_r(element(result, "warnings")) or ():
+    messages = from_r(element(result, "warnings")) or []
+    for message in messages:
         warnings.warn(f"{package}: {message}", RWarning, stacklevel=3)
     if error := from_r(element(result, "error")):
         raise RError(f"R's {package} stopped: {error[0]}")
-    return Answer(element(result, "value"), element(result, "seconds")[0])
+    return Answer(element(result, "value"), element(result, "seconds")[0], messages)
 
 
 @cache

@@ -30,11 +30,18 @@ class Moments:
             means[:, positions], variances[:, positions] = draws.mean(axis=1), draws.var(axis=1)
         return cls(means, variances)
 
+    def take(self, items: NDArray) -> "Moments":
+        return Moments(self.means[:, items], self.variances[:, items])
+
+    @property
+    def mean(self) -> NDArray:
+        return self.means.mean(axis=0)
+
     @property
     def spreads(self) -> NDArray:
         """Each chain's estimate of the posterior variance, which counts the gaps between chains."""
         count = len(self.means)
-        return self.variances + (self.means - self.means.mean(axis=0)) ** 2 * count / (count - 1)
+        return self.variances + (self.means - self.mean) ** 2 * count / max(count - 1, 1)
 
     @property
     def sd(self) -> NDArray:

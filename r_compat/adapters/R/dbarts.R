@@ -19,3 +19,33 @@ predict <- function(model, x) {
   colnames(x) <- colnames(model$fit$data@x)
   list(latent = stats::predict(model, x, type = "bart", n.threads = 1L))
 }
+
+# Everything that `from_dbarts` needs. `model` is a fit, or the path of one that saveRDS wrote.
+export <- function(model) {
+  if (is.character(model)) model <- readRDS(model)
+  if (!inherits(model, "bart")) stop("this is no fit by bart or bart2, but ", class(model)[1])
+  sampler <- model[["fit"]]
+  if (is.null(sampler) || !sampler$control@keepTrees) {
+    stop("the fit kept no trees: fit it with keeptrees = TRUE (keepTrees in bart2)")
+  }
+  data <- sampler$data
+  control <- sampler$control
+  prior <- sampler$model
+  trees <- sampler$getTrees()
+  first <- utils::head(data@x, 50)
+  chains <- control@n.chains
+  # A fit that combined its chains has interleaved them.
+  unmixed <- function(draws) if (!is.null(draws)) by_chain(matrix(draws, chains))
+  list(
+    x = data@x, y = data@y, offset = data@offset, weights = data@weights,
+    names = colnames(data@x), terms = attr(data@x, "term.labels"), binary = control@binary,
+    column = trees$var, value = trees$value, count = trees$n,
+    counts = c(chains, control@n.samples, control@n.trees, control@n.burn, control@n.thin),
+    shape = c(prior@tree.prior@base, prior@tree.prior@power),
+    noise = unlist(attributes(prior@resid.prior)[c("df", "quantile")]),
+    fixed_k = attr(prior@node.hyperprior, "k"),
+    learnt_k = unlist(attributes(prior@node.hyperprior)[c("degreesOfFreedom", "scale")]),
+    sigma = unmixed(model[["sigma"]]), k = unmixed(model[["k"]]),
+    first = stats::predict(model, first, type = "bart", n.threads = 1L)
+  )
+}
