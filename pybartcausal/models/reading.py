@@ -21,6 +21,9 @@ from pybartcausal.results.extras import Estimated, Extra, array_column, checked_
 from pybartcausal.results.fit import Call
 from pybartcausal.sampling.chains import Sampler
 
+LEAST_ARM = 5
+"""The fewest rows for a model that is fitted to one arm alone, noise and all."""
+
 _COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
 
 
@@ -80,6 +83,12 @@ class Reading:
         self.weights = self._values("precision_weights", self.used)
         if self.weights is not None:
             self.used &= self.weights > 0
+            if self.recipe.outcome.levels and (self.weights[self.used] != 1).any():
+                raise DataError(
+                    f"precision_weights divide a noise variance, and the two-valued outcome "
+                    f"{self.recipe.outcome.name!r} has none, so they can only be 0 or 1. To weight "
+                    "the average effects, use survey_weights."
+                )
         self._values("survey_weights")
         self._check_variety()
 
@@ -116,8 +125,14 @@ class Reading:
         return self.recipe.treatment.name
 
     def arm(self, arm: int) -> NDArray:
-        """Which rows are controls (0) or treated (1)."""
-        return self.table[self.treatment] == arm
+        """Which rows are controls (0) or treated (1), for a model of that arm alone."""
+        rows = self.table[self.treatment] == arm
+        if (count := (rows & self.used).sum()) < LEAST_ARM:
+            raise DataError(
+                f"The {('control', 'treated')[arm]} arm of {self.treatment!r} has {count} of the "
+                f"{LEAST_ARM} rows that a model of its own needs. bcf pools the arms."
+            )
+        return rows
 
     def add(
         self,
