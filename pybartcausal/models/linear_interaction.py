@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pybartcausal.design import DataError, Table
+from pybartcausal.design.errors import listing
 from pybartcausal.models.learners import refuse_moderators
 from pybartcausal.models.outcome import Outcome
 from pybartcausal.models.priors import check_preset
@@ -33,8 +34,10 @@ def linear_interaction(
 
     The draws are independent, from the posterior under a flat prior, and their mean is the least
     squares fit. A two-valued outcome gets a linear probability model, and a covariate with gaps an
-    indicator of them. The propensity serves only the overlap check and the doubly robust estimate;
-    `preset`, `burn` and `thin` have no effect. Other arguments are as for `bcf`.
+    indicator of them. What one arm cannot tell, such as the part of a level that it lacks, it takes
+    from the other, and the summary says so. The propensity serves only the overlap check and the
+    doubly robust estimate; `preset`, `burn` and `thin` have no effect. Other arguments are as for
+    `bcf`.
     """
     sampler = Sampler.of(options)
     check_preset(preset)
@@ -42,7 +45,7 @@ def linear_interaction(
     reading = Reading(formula, data, z, True, propensity=propensity, **weights)
     refuse_moderators(reading, "linear_interaction")
     columns = regression_columns(reading.rows()[0], reading.recipe.confounders)
-    means, scalars = [], {}
+    slopes, unknown, scalars = [], [], {}
     for arm, (name, seed) in enumerate(zip(("control", "treated"), sampler.seeds(2), strict=True)):
         table, outcome = reading.rows(reading.arm(arm))
         if table.rows < len(columns) + 4:
@@ -51,8 +54,13 @@ def linear_interaction(
                 f"{len(columns) + 1:,} coefficients. Use fewer covariates, or bcf."
             )
         rng, draws = np.random.default_rng(seed), sampler.chains * sampler.draws
-        slopes, scalars[f"sigma ({name})"] = _posterior(columns, table, outcome, draws, rng)
-        means.append(Surface.of([LinearPart(columns, True, slopes)]))
+        own, scalars[f"sigma ({name})"], lacking = _posterior(columns, table, outcome, draws, rng)
+        slopes.append(own)
+        unknown.append(lacking)
+    means = [
+        Surface.of([LinearPart(columns, True, _borrowing(own, other, lacking))])
+        for own, other, lacking in zip(slopes, slopes[::-1], unknown, strict=True)
+    ]
     ensure_propensity(reading, sampler)
     fields = reading.fields("linear_interaction", sampler)
     del fields["call"].options["burn"], fields["call"].options["thin"]
@@ -61,6 +69,7 @@ def linear_interaction(
         surfaces=causal_surfaces(means[0], means[1], reading.treatment),
         scalars=scalars,
         forests={},
+        notes=_borrowing_notes(columns, unknown),
         **fields,
     )
     fit.warn_of_poor_overlap()
@@ -73,8 +82,8 @@ def _posterior(
     outcome: Outcome,
     draws: int,
     rng: np.random.Generator,
-) -> tuple[NDArray, NDArray]:
-    """Draws of the coefficients and of σ. Directions that the data leave open stay at zero."""
+) -> tuple[NDArray, NDArray, NDArray]:
+    """Draws of the coefficients and of σ, and the directions that the data leave open."""
     root = 1.0 if outcome.weights is None else np.sqrt(outcome.weights)
     design = design_matrix(columns, table, True)[:, : table.rows].astype(np.float64) * root
     centre = outcome.y.mean()
@@ -87,4 +96,23 @@ def _posterior(
     sigma = np.sqrt(squares / rng.chisquare(table.rows - kept.sum(), draws))
     errors = sigma[:, None] * rng.standard_normal((draws, kept.sum())) @ half.T
     slopes[0] += centre
-    return slopes + errors - errors.mean(axis=0), sigma
+    return slopes + errors - errors.mean(axis=0), sigma, directions[:, ~kept]
+
+
+def _borrowing(own: NDArray, other: NDArray, unknown: NDArray) -> NDArray:
+    """Move an arm's coefficients, in directions that it leaves open, nearest the other's slopes.
+
+    Left at zero, they would pass the other arm's slope off as an effect of treatment.
+    """
+    return own + (other - own)[:, 1:] @ (unknown @ np.linalg.pinv(unknown[1:])).T
+
+
+def _borrowing_notes(columns: tuple[LinearColumn, ...], unknown: list[NDArray]) -> tuple[str, ...]:
+    control, treated = (np.sum(directions[1:] ** 2, axis=1) for directions in unknown)
+    lacking = np.flatnonzero(np.abs(control - treated) > 1e-6)
+    names = dict.fromkeys(columns[at].input for at in lacking)
+    note = (
+        f"Only one arm can tell all the coefficients of {listing(names)}. The other arm shares "
+        "them, so the effect is assumed not to vary there."
+    )
+    return (note,) if names else ()
