@@ -18,8 +18,9 @@ ENTRY = -1
 class History:
     """How a panel is widened.
 
-    A `steady` variable never changed within a unit in training, such as sex or year of birth. Its
-    column for a wave holds the latest value seen by then, so it needs no lags and has fewer gaps.
+    A `steady` variable never changed within a unit in training, such as sex or year of birth,
+    whether it is on every row or on one. Its column for a wave holds the latest value seen by then,
+    so it needs no lags and has fewer gaps.
     """
 
     id: str
@@ -36,7 +37,7 @@ class History:
             wide = by_wave(covariates[name], panel)
             before = _carried(wide)[:-1]
             again = ~np.isnan(wide[1:]) & ~np.isnan(before)
-            if again.any() and (wide[1:] == before)[again].all():
+            if (wide[1:] == before)[again].all():
                 steady.append(name)
         late = bool(entry_waves(panel).any())
         return cls(panel.id, panel.time, panel.times, tuple(steady), late)
