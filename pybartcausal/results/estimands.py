@@ -97,7 +97,7 @@ class Estimands(Fit):
 
     def _survey_weights(self, rows: NDArray) -> NDArray:
         weights = self.column("survey_weights")
-        return np.ones(len(rows)) if weights is None else weights[rows]
+        return np.ones(len(rows)) if weights is None else weights[rows] / weights[rows].max()
 
     def _average(
         self, values: Posterior, rows: NDArray, keep: NDArray, by: Any, target: str, name: str
@@ -109,7 +109,10 @@ class Estimands(Fit):
         if not weights.any():
             raise DataError(f"No rows are left for the {name}.")
         cell, index = np.zeros(len(rows), np.intp), pd.Index([name])
-        if by is not None:
+        if isinstance(by, str) and self.layout is not None and by == self.layout.time:
+            waves, cell = np.unique(self.layout.wave[rows], return_inverse=True)
+            index = self.layout.times[waves]  # in the order of time, which text may not sort in
+        elif by is not None:
             labels = row_labels(self.data, by, "by").iloc[rows]
             cell, index = pd.factorize(labels, sort=True, use_na_sentinel=False)
             index = index.rename(labels.name)
