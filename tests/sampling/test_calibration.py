@@ -87,7 +87,7 @@ def narrowed(model):
 
     Where a half-Cauchy makes the signal a hundred times the noise, terms that overlap trade their
     shares slowly, and the ranks would measure that instead of correctness. A scale's update sees
-    the data only through the values under it, so `test_prior` covers the half-Cauchy's in full.
+    the data only through the values under it, so `test_prior` covers heavy tails in full.
     """
 
     @cache
@@ -95,7 +95,7 @@ def narrowed(model):
         if scale is None:
             return None
         scale = replace(scale, sd=min(scale.sd, 1.0), mean_sd=min(scale.mean_sd, 0.5))
-        if scale.learn != "half-cauchy":
+        if scale.learn == "no":
             return scale
         return replace(scale, learn="inverse-gamma", shape=4.0, rate=4 * max(scale.sd, 0.3) ** 2)
 
