@@ -22,7 +22,7 @@ def test_a_code_counts_the_cuts_below_its_value(values, new, rule, count):
     assert grid.encode(new[None])[:, : len(new)].tolist() == [expected.tolist()] * varies
 
 
-@given(columns, rules.filter(lambda rule: rule != "uniform"))
+@given(columns, st.sampled_from(["mixed", "quantile"]))
 def test_few_values_each_get_a_bin_even_if_they_are_neighbouring_floats(values, rule):
     values = np.concatenate([values, np.nextafter(values, np.inf)])
     distinct = np.unique(values[~np.isnan(values)])
