@@ -9,4 +9,5 @@ dependencies:
   - r-base
   - r-dbarts
   - r-grf
+  - r-reticulate
   - rpy2
