@@ -17,9 +17,11 @@ from pybartcausal.models.linear_interaction import linear_interaction
 from pybartcausal.models.ltmle import ltmle
 from pybartcausal.models.priors import BartPrior, ForestPrior, NoisePrior
 from pybartcausal.models.refit import refit
+from pybartcausal.models.saved import load
 from pybartcausal.results.convergence import ConvergenceWarning
 from pybartcausal.results.estimands import OverlapWarning
 from pybartcausal.results.posterior import Posterior
+from pybartcausal.results.saved import LoadError
 from pybartcausal.results.summary import Summary
 
 __version__ = "0.1.0"
@@ -33,6 +35,7 @@ __all__ = [
     "ForestPrior",
     "FormulaError",
     "LbcfPrior",
+    "LoadError",
     "Moves",
     "NoisePrior",
     "OverlapWarning",
@@ -45,6 +48,7 @@ __all__ = [
     "gest",
     "lbcf",
     "linear_interaction",
+    "load",
     "ltmle",
     "refit",
     "s_learner",

@@ -1,5 +1,6 @@
 """What every fitted tree model has."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from pybartcausal.design import Panel, Recipe
 from pybartcausal.results.convergence import Chains
+from pybartcausal.results.files import FilePath
 from pybartcausal.results.parts import TreePart
 from pybartcausal.results.posterior import Posterior
 from pybartcausal.results.summary import Summary
@@ -85,6 +87,15 @@ class Fit:
     def summary(self, level: float = 0.95) -> Summary:
         """The main results, with intervals at `level`."""
         raise NotImplementedError
+
+    def save(self, path: FilePath, columns: Iterable[str] = ()) -> None:
+        """Write the whole analysis to one file, which `pybartcausal.load` reads.
+
+        The file holds the training rows: the index, the columns that the fit uses, and `columns`.
+        """
+        from pybartcausal.results.saved import save
+
+        save(self, path, columns)
 
     def column(self, option: str) -> NDArray | None:
         """The values in the data of a per-row option such as `survey_weights`, if it was given."""

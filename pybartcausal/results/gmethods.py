@@ -1,11 +1,13 @@
 """The results of `gest` and `ltmle`."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from pybartcausal.results.estimates import Estimates
+from pybartcausal.results.files import FilePath
 from pybartcausal.results.summary import Summary
 
 _CAPTIONS = {
@@ -52,6 +54,15 @@ class _Fit:
         lines = (f"Formula: {self.formula}", *self.description, intervals)
         captions = {"effect": effect + " (risk difference)" * self.binary_outcome, **_CAPTIONS}
         return Summary(title, lines, tables, self.notes, captions)
+
+    def save(self, path: FilePath, columns: Iterable[str] = ()) -> None:
+        """Write the whole analysis to one file, which `pybartcausal.load` reads.
+
+        The file holds the training rows: the index, the columns that the fit uses, and `columns`.
+        """
+        from pybartcausal.results.saved import save
+
+        save(self, path, columns)
 
     def _contents(self, level: float) -> tuple[str, str, dict[str, pd.DataFrame]]:
         raise NotImplementedError

@@ -1,0 +1,121 @@
+"""Saving a fit: the classes it is made of, and the columns of its data that go with it."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from pybartcausal.design import Column, DataError, Learnt, Recipe
+from pybartcausal.design.formula import Expansion, split, variables_of
+from pybartcausal.design.frames import Source
+from pybartcausal.design.history import History
+from pybartcausal.design.syntax import parse
+from pybartcausal.engine.binning import Cuts, Grid
+from pybartcausal.engine.forest import Moves
+from pybartcausal.engine.stored import StoredForest
+from pybartcausal.results.causal import CausalFit
+from pybartcausal.results.convergence import Chains
+from pybartcausal.results.cross_section import BartFit
+from pybartcausal.results.estimates import Estimates
+from pybartcausal.results.extras import Estimated, Extra
+from pybartcausal.results.files import FilePath
+from pybartcausal.results.fit import Call, Fit
+from pybartcausal.results.gmethods import GEstimate, RegimeContrast
+from pybartcausal.results.linear import LinearColumn
+from pybartcausal.results.longitudinal import LongitudinalFit, Member
+from pybartcausal.results.panel_inputs import PanelInputs
+from pybartcausal.results.parts import Coder, GroupPart, LinearPart, TreePart
+from pybartcausal.results.saved import checks
+from pybartcausal.results.saved.archive import LoadError
+from pybartcausal.results.saved.classes import register
+from pybartcausal.results.saved.graph import read, write
+from pybartcausal.results.surface import Addend, Surface
+
+register("Addend", Addend)
+register("BartFit", BartFit, checks.cross_section)
+register("Call", Call)
+register("CausalFit", CausalFit, checks.cross_section)
+register("Chains", Chains, checks.chains)
+register("Coder", Coder, checks.coder)
+register("Column", Column)
+register("Cuts", Cuts)
+register("Estimated", Estimated, checks.estimated)
+register("Estimates", Estimates, checks.estimates)
+register("Extra", Extra)
+register("GEstimate", GEstimate)
+register("Grid", Grid, checks.grid)
+register("GroupPart", GroupPart, checks.group_part)
+register("History", History)
+register("Learnt", Learnt)
+register("LinearColumn", LinearColumn)
+register("LinearPart", LinearPart, checks.linear_part)
+register("LongitudinalFit", LongitudinalFit, checks.longitudinal)
+register("Member", Member)
+register("Moves", Moves)
+register("PanelInputs", PanelInputs)
+register("Recipe", Recipe)
+register("RegimeContrast", RegimeContrast)
+register("StoredForest", StoredForest, checks.forest)
+register("Surface", Surface)
+register("TreePart", TreePart, checks.tree_part)
+
+LEFT_OUT = "left out on saving"
+
+_COLUMN_OPTIONS = (
+    *("id", "time", "group", "offset", "propensity", "censored", "plausible_values"),
+    *("survey_weights", "precision_weights"),
+)
+_TERMS_OPTIONS = ("propensity_terms", "censoring_terms")
+
+
+def save(fit: Any, path: FilePath, columns: Iterable[str] = ()) -> None:
+    """Write a fit, with only the columns of its data that it uses and the further `columns`."""
+    data = getattr(fit, "data", None)
+    extra = [columns] if isinstance(columns, str) else list(map(str, columns))
+    if data is not None:
+        source = Source(data)
+        for name in extra:
+            if name not in source:
+                raise DataError(f"columns: {source.absent(name)}")
+        kept = {*used_columns(fit), *extra}
+        fit = replace(fit, data=data.loc[:, [str(label) in kept for label in data.columns]])
+    elif extra:
+        raise DataError("This fit holds no rows, so it has no columns to keep.")
+    write(fit, path)
+
+
+def load(path: FilePath) -> Any:
+    """Read a fit that `fit.save` wrote. Nothing in the file is run as code.
+
+    Raises:
+        LoadError: The file is not a saved fit, is damaged, or comes from a later version.
+    """
+    fit = read(path)
+    if not isinstance(fit, Fit | GEstimate | RegimeContrast):
+        raise LoadError(f"Cannot load {path}: it holds a {type(fit).__name__}, not a fit.")
+    data: pd.DataFrame | None = getattr(fit, "data", None)
+    if data is not None:
+        source = Source(data)
+        named = parse(fit.call.formula).names()  # type: ignore[union-attr]
+        data.attrs[LEFT_OUT] = tuple(name for name in named if name not in source)
+    return fit
+
+
+def used_columns(fit: Any) -> set[str]:
+    """The names of the raw columns that a fit reads."""
+    options = fit.call.options
+    parts = split(fit.call.formula, causal=not isinstance(fit, BartFit))
+    nodes = [parts.outcome, parts.treatment]
+    for side in filter(None, (parts.confounders, parts.moderators)):
+        dot = Expansion(list(map(str, fit.data.columns)), interactions=False)
+        nodes += variables_of(dot.terms(side))
+    terms = (options.get(key) or "" for key in _TERMS_OPTIONS)
+    nodes += [parse(text.lstrip(" ~") or "1") for text in terms]
+    names = {name for node in nodes if node for name in node.names()}
+    for given in map(options.get, _COLUMN_OPTIONS):
+        if isinstance(given, tuple | list):
+            names.update(map(str, given))
+        elif isinstance(given, str | int):
+            names.add(str(given))
+    return names
