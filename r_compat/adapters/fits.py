@@ -1,7 +1,7 @@
 """Fits made in R, behind the interface of our own."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -35,6 +35,7 @@ class RFit(CrossSectionFit):
     fitted: Quantities | None = None
     """The draws at the rows of the data, if R returned them with the fit."""
     splits: dict[str, pd.Series] | None = None
+    _last: dict[tuple, Quantities] = field(default_factory=dict)
 
     def posterior(self, of: str, newdata: Any = None, **given: Any) -> Posterior:
         """Any of the fit's quantities, for each row."""
@@ -51,9 +52,14 @@ class RFit(CrossSectionFit):
         return Posterior.of(quantities[of], index, self.chains, of)
 
     def _evaluate(self, table: Table) -> Quantities:
-        if table.rows:
-            return self.answer(table)
-        return {name: draws[:, :0] for name, draws in self._training.items()}
+        """R answers for every quantity at once, and slowly, so the last answer is kept."""
+        if not table.rows:
+            return {name: draws[:, :0] for name, draws in self._training.items()}
+        key = (table.names, table.values.tobytes())
+        if key not in self._last:
+            self._last.clear()
+            self._last[key] = self.answer(table)
+        return self._last[key]
 
     def _needs(self, of: str) -> tuple[str, ...]:
         treatment = self.recipe.treatment

@@ -1,5 +1,6 @@
 """R's bcf."""
 
+import warnings
 from tempfile import TemporaryDirectory
 from typing import Any, Unpack
 
@@ -16,7 +17,7 @@ from r_compat.adapters.inputs import Coding
 from r_compat.adapters.packages import require
 from r_compat.adapters.priors import checked
 from r_compat.adapters.propensity import ensure_propensity
-from r_compat.adapters.session import call
+from r_compat.adapters.session import RWarning, call
 
 INCLUDE_PI = {"baseline": "control", "effect": "moderate", "both": "both", "none": "none"}
 
@@ -64,8 +65,12 @@ def bcf(
         "x_moderate": moderate.matrix(table),
         "pihat": table[score],
     }
+    if np.ptp(table[score]) == 0:  # bcf would spend a column's share of the prior on it
+        settings["include_pi"] = "none"
     folder = TemporaryDirectory(prefix="pybartcausal-bcf-") if keep_trees else None
-    answer = call("bcf", "fit", settings=settings, folder=folder and folder.name)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*(collapsing to unique|single distinct)", RWarning)
+        answer = call("bcf", "fit", settings=settings, folder=folder and folder.name)
 
     def evaluate(rows: Table) -> Quantities:
         if folder is None:

@@ -103,7 +103,7 @@ def gesttools(
         treatment=name,
         binary_outcome=panel.binary_outcome,
         parameters=parameters,
-        converged=not any("converge" in message for message in answer.warnings),
+        converged=answer.converged,
         failures={"an error in R": failed} if failed else {},
         description=(f"By R's gesttools {version}: {frame.rows // waves:,} units, {waves} waves",),
         notes=tuple(notes),

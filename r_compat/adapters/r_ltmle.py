@@ -70,7 +70,7 @@ def ltmle(
         treatment=panel.treatment_name,
         binary_outcome=panel.binary_outcome,
         parameters=replace(contrast, bounds=(low - high, high - low)),
-        converged=not any("converge" in message for message in answer.warnings),
+        converged=answer.converged,
         failures={},
         description=(
             f"By R's ltmle {version}: {units:,} units, {len(panel.times)} waves",

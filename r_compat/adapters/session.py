@@ -34,6 +34,11 @@ class Answer:
     seconds: float
     warnings: list[str]
 
+    @property
+    def converged(self) -> bool:
+        """R's fitting functions say only in a warning that they did not converge."""
+        return not any("converge" in message for message in self.warnings)
+
     def __getitem__(self, name: str) -> Any:
         return from_r(element(self.value, name))
 

@@ -1,6 +1,6 @@
 """Speed: `python -m validation.gmethods.benchmark bootstrap|scaling`, with one BLAS thread.
 
-`bootstrap` times R's gestboot in the same run, and needs gesttools and jsonlite.
+`bootstrap` times R's gestboot in the same run, and needs R with gesttools.
 """
 
 import argparse
@@ -16,7 +16,7 @@ import pandas as pd
 from pybartcausal.models.gest import gest
 from pybartcausal.models.ltmle import ltmle
 from r_compat.gesttools import gestboot, gestMultiple
-from validation.gmethods.record import run_r
+from validation.gmethods.record import run_gesttools
 from validation.gmethods.table2 import arguments
 
 
@@ -31,7 +31,7 @@ def bootstrap() -> None:
     call = arguments(0)
     call.update(bn=1000, seed=0)
     ours = _seconds(partial(gestboot, gestMultiple, **call, n_jobs=1))
-    theirs = run_r("gesttools", [("gestboot", call)])["answers"][0]["seconds"]
+    theirs = run_gesttools("gestMultiple", arguments(0), 1000).seconds
     print(f"ours {ours:.2f} s, R {theirs:.1f} s, ratio {theirs / ours:.0f}")
 
 

@@ -1,51 +1,71 @@
-"""Record R's answers: `python -m validation.gmethods.record`.
-
-Needs R with gesttools, ltmle and jsonlite.
-"""
+"""Record R's answers: `python -m validation.gmethods.record`. Needs R with gesttools and ltmle."""
 
 import json
-import subprocess
-import tempfile
-from pathlib import Path
+import warnings
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from pybartcausal.design import Column, Table
+from r_compat.adapters.packages import require
+from r_compat.adapters.session import Answer, RWarning, call
 from validation.gmethods import cases
 
 
-def run_r(package: str, calls: list[tuple[str, dict[str, Any]]]) -> dict[str, Any]:
-    """Run (function, arguments) calls in one R process; gives its `versions` and `answers`."""
-    with tempfile.TemporaryDirectory() as name:
-        folder, requests = Path(name), []
-        for number, (function, arguments) in enumerate(calls):
-            path = folder / f"{number}.csv"
-            arguments["data"].to_csv(path, index=False)
-            requests.append({"name": function, "arguments": arguments | {"data": str(path)}})
-        question, answer = folder / "calls.json", folder / "answers.json"
-        question.write_text(json.dumps({"package": package, "calls": requests}))
-        script = Path(__file__).with_name("reference.R")
-        subprocess.run(["Rscript", script, question, answer], check=True)
-        return json.loads(answer.read_text())
+def _table(frame: pd.DataFrame) -> Table:
+    """Every column, text as a factor."""
+    columns, values = [], []
+    for name, own in frame.items():
+        levels = None
+        if not pd.api.types.is_numeric_dtype(own):
+            codes, labels = pd.factorize(own, sort=True)
+            own, levels = np.where(codes < 0, np.nan, codes), tuple(labels)
+        columns.append(Column(str(name), levels))
+        values.append(own)
+    return Table(tuple(columns), np.array(values, float))
 
 
-def _record(package: str, grid: list[cases.Case], calls: list[tuple[str, dict[str, Any]]]) -> None:
-    result = run_r(package, calls)
-    lines = (
-        json.dumps(case | answer) for case, answer in zip(grid, result["answers"], strict=True)
-    )
-    body = ",\n".join(lines)
-    text = f'{{"versions": {json.dumps(result["versions"])}, "cases": [\n{body}\n]}}\n'
-    (cases.RECORDED / f"{package}.json").write_text(text)
+def run_gesttools(function: str, arguments: dict[str, Any], resamples: int = 0) -> Answer:
+    """Call gesttools with arguments in its own spelling, through `gestboot` for `resamples`."""
+    arguments = arguments | {"data": _table(arguments["data"])}
+    return call("gesttools", "fit", 0, name=function, arguments=arguments, resamples=resamples)
+
+
+def _rounded(values: np.ndarray) -> list[float]:
+    return [float(f"{value:.12g}") for value in values]
+
+
+def _gesttools(case: cases.Case, panel: pd.DataFrame) -> dict[str, Any]:
+    answer = run_gesttools(case["function"], cases.gest_arguments(case, panel))
+    psi = dict(zip(answer["names"], _rounded(answer["psi"]), strict=True))
+    return {"converged": answer.converged, "psi": psi}
+
+
+def _ltmle(case: cases.Case, panel: pd.DataFrame) -> dict[str, Any]:
+    wide = _table(cases.ltmle_wide(case, panel).rename(columns={"L1": "W1"}))
+    settings = {"variance.method": "ic"}
+    answer = call("ltmle", "fit", data=wide, regimes=case["regimes"], settings=settings)
+    measures = {name: answer[name] for name in ("treatment", "control", "ATE", "RR", "OR")}
+    return {name: _rounded(values) for name, values in measures.items() if values is not None}
+
+
+def _write(used: list[str], answered: list[cases.Case]) -> None:
+    versions = {"R": require("base")} | {package: require(package) for package in used}
+    body = ",\n".join(map(json.dumps, answered))
+    text = f'{{"versions": {json.dumps(versions)}, "cases": [\n{body}\n]}}\n'
+    (cases.RECORDED / f"{used[0]}.json").write_text(text)
 
 
 def main() -> None:
     """Write the panel and both packages' answers under validation/recorded/gmethods."""
     cases.simulate().to_csv(cases.RECORDED / "panel.csv", index=False)
     panel = cases.recorded_panel()
-    grid = cases.ltmle_cases()
-    wide = [{"data": cases.ltmle_wide(case, panel), "regimes": case["regimes"]} for case in grid]
-    _record("ltmle", grid, [("ltmle", arguments) for arguments in wide])
-    grid = cases.gest_cases()
-    _record("gesttools", grid, [(c["function"], cases.gest_arguments(c, panel)) for c in grid])
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RWarning)  # those about convergence are recorded
+        _write(["ltmle"], [case | _ltmle(case, panel) for case in cases.ltmle_cases()])
+        answered = [case | _gesttools(case, panel) for case in cases.gest_cases()]
+        _write(["gesttools", "geeM", "nnet"], answered)
 
 
 if __name__ == "__main__":
