@@ -32,3 +32,29 @@ def study(
         noise /= np.sqrt(frame["w"].to_numpy())
     frame["y"] = 1 * (mean + noise > 0) if binary else mean + noise
     return frame.assign(mean=ndtr(mean) if binary else mean)
+
+
+def panel(
+    units: int, seed: int = 0, binary: bool = False, factors: bool = False, drop_out: bool = False
+) -> pd.DataFrame:
+    """Three waves in which `z` changes the next `x`, which drives the next `z`.
+
+    With `factors` the treatment has three levels. With `drop_out` a unit may miss an outcome, and
+    then never returns.
+    """
+    rng = np.random.RandomState(seed)
+    (trait, x), z, y = rng.standard_normal((2, units)), np.zeros(units), np.zeros(units)
+    region = np.array(LEVELS)[rng.randint(4, size=units)]
+    waves, present = [], np.ones(units, bool)
+    for wave in (1, 2, 3):
+        x = 0.5 * x + 0.5 * z + 0.3 * trait + 0.7 * rng.standard_normal(units)
+        drive = 0.4 * x + 0.2 * y + rng.standard_normal(units)
+        z = np.digitize(drive, [-0.3, 0.6] if factors else [0.2])
+        y = 0.6 * z + 0.4 * x + 0.3 * trait + 0.3 * (region == "east") + rng.standard_normal(units)
+        y = 1.0 * (y > 0.5) if binary else y
+        lost = drop_out & (rng.random_sample(units) < ndtr(0.3 * x - 1.4))
+        columns = {"id": np.arange(units), "wave": wave, "trait": trait, "region": region, "x": x}
+        columns |= {"z": np.array(list("abc"))[z] if factors else z, "y": np.where(lost, np.nan, y)}
+        waves.append(pd.DataFrame(columns)[present])
+        present = present & ~lost
+    return pd.concat(waves, ignore_index=True)

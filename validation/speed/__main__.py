@@ -8,6 +8,7 @@ time over ours, "cores" is CPU time over wall time, and RMSE and coverage are ag
 import argparse
 import os
 import sys
+import warnings
 
 ONE_THREAD = {
     "OMP_NUM_THREADS": "1",
@@ -21,6 +22,7 @@ def main() -> None:
     os.environ.update(ONE_THREAD)  # read when the libraries load, hence the late imports
     if sys.platform == "linux":  # XLA sizes its own thread pool by the cores it may use
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    warnings.filterwarnings("ignore", "bcf: A low")  # its advice on the number of sweeps
     from validation.speed import startup, timing
     from validation.speed.cases import CASES
 

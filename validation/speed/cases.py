@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from validation.speed.contenders import BART, Contender
-from validation.speed.problems import Problem, regression
+from validation.speed.contenders import BART, BCF, Contender
+from validation.speed.problems import Problem, causal, regression
 
 
 @dataclass(frozen=True)
@@ -27,4 +27,6 @@ CASES = {
     "probit": Case(partial(regression, 10_000, binary=True), 1000, BART),
     "weights": Case(partial(regression, 10_000, weighted=True), 1000, BART),
     "wide": Case(partial(regression, 10_000, columns=1000), 1000, BART),
+    "bcf-500": Case(partial(causal, 500), 1000, BCF),
+    "bcf-5000": Case(partial(causal, 5000), 500, BCF),
 }

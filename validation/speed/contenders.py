@@ -25,7 +25,7 @@ TREES = 200
 
 @dataclass(frozen=True)
 class Fitted:
-    predict: Callable[[pd.DataFrame], NDArray]
+    predict: Callable[[pd.DataFrame], NDArray] | None
     """Every draw (draws × rows) for new rows."""
     seconds: float | None = None
     """The time by the package's own clock, if that is to be used."""
@@ -34,15 +34,17 @@ class Fitted:
 Contender = Callable[[Problem, Schedule, int], Fitted]
 
 
-def formula_call(estimator: Callable[..., Any], quantity: str, **keywords: Any) -> Contender:
-    """One of our estimators or adapters; `quantity` names the method that is scored."""
+def formula_call(estimator: Callable[..., Any], quantity: str | None, **keywords: Any) -> Contender:
+    """One of our estimators or adapters; `quantity` names the method that is scored, if any."""
 
     def fit(problem: Problem, schedule: Schedule, seed: int) -> Fitted:
         sweeps = {"burn": schedule.burn, "draws": schedule.draws, "thin": schedule.thin}
         options = {**problem.options, **sweeps, **keywords}
         model = estimator(problem.formula, problem.train, chains=1, n_jobs=1, seed=seed, **options)
-        predict = getattr(model, quantity)
-        return Fitted(lambda rows: predict(rows).draws[0], getattr(model, "seconds", None))
+        seconds = getattr(model, "seconds", None)
+        if quantity is None:
+            return Fitted(None, seconds)
+        return Fitted(lambda rows: getattr(model, quantity)(rows).draws[0], seconds)
 
     return fit
 
@@ -117,5 +119,11 @@ BART: dict[str, Contender] = {
     "bartz": bartz,
     "stochtree": stochtree,
 }
+BCF: dict[str, Contender] = {
+    "ours": formula_call(pbc.bcf, "effects", preset="paper"),
+    "bcf": formula_call(adapters.bcf, "effects"),
+    "bcf-no-output": formula_call(adapters.bcf, None, keep_trees=False),
+}
+"""200 + 50 trees. R's bcf writes its trees to files; told not to, it cannot predict."""
 COMPILED_PER_SHAPE = ("bartz",)
 """Contenders that compile anew for each size of data and run, so the warm-up has to be in full."""
