@@ -9,5 +9,6 @@ dependencies:
   - r-base
   - r-dbarts
   - r-grf
+  - r-psych
   - r-reticulate
   - rpy2
