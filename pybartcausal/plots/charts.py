@@ -1,6 +1,7 @@
 """Kinds of chart, drawn from frames and arrays. They know nothing of fits."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -197,7 +198,7 @@ def _boxes(x: pd.Series, y: NDArray, ax: Axes | None) -> Axes:
 
 
 def curves(
-    frames: Mapping[object, pd.DataFrame],
+    frames: Mapping[Any, pd.DataFrame],
     xlabel: str,
     ylabel: str,
     heading: object = None,

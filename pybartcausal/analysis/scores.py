@@ -1,0 +1,112 @@
+"""Held-out, doubly robust scores: a noisy but unbiased stand-in for each row's effect."""
+
+from functools import partial
+from statistics import NormalDist
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pybartcausal.analysis.folds import Split, held_out, splits
+from pybartcausal.analysis.repeats import RepeatOptions, Repeats
+from pybartcausal.analysis.result import Result
+from pybartcausal.analysis.rows import waves_of, weights_of
+from pybartcausal.design import DataError
+from pybartcausal.design.history import by_wave
+from pybartcausal.plots import charts
+from pybartcausal.plots.words import causal, quantity
+from pybartcausal.results.causal import PROPENSITY_BOUND
+from pybartcausal.results.fit import Fit
+from pybartcausal.results.longitudinal import LongitudinalFit
+from pybartcausal.results.posterior import check_level
+
+LEAST_PER_FOLD = 10
+
+
+def held_out_scores(fit: Fit, folds: Any = 5, **options: Unpack[RepeatOptions]) -> Result:
+    """Refit the model, and its propensity unless that was given, without each fold in turn.
+
+    A row's score is its predicted effect plus its residual, weighted by the inverse propensity.
+    All three come from the model that did not see it. `folds` is as for `cross_validate`. The
+    result has `average` and `scores`, and can stand in for the fit in `heterogeneity_test`, `gate`,
+    `uplift` and `sensitivity`, which then refit nothing.
+    """
+    fit = causal(fit)
+    model, rows = Repeats(fit, options), fit.effect_rows
+    parts = splits(model, folds)
+    if len(parts) * LEAST_PER_FOLD > len(rows):
+        raise DataError(f"{len(rows):,} rows are too few to be ranked within {len(parts):,} folds.")
+    columns = np.full((4, len(fit.data)), np.nan)
+    jobs = [(split,) for split in parts]
+    for split, (own, values) in zip(parts, model.run(_fold, jobs, "Cross-fitting"), strict=True):
+        columns[0, split.rows] = split.number + 1
+        columns[1:, split.rows[own]] = values
+    names = ["fold", "effect", "propensity", "residual"]
+    table = pd.DataFrame(columns.T[rows], fit.data.index[rows], names).astype({"fold": int})
+    chance, z = table["propensity"].clip(PROPENSITY_BOUND, 1 - PROPENSITY_BOUND), fit.z[rows]
+    score = table["effect"] + (z - chance) / (chance * (1 - chance)) * table["residual"]
+    table = table.assign(propensity=chance, score=score, weight=weights_of(fit) * fit.used[rows])
+    table = table.assign(unit=model.unit[rows], wave=waves_of(fit))
+    table = table[(score.notna() & (table["weight"] > 0)).to_numpy()]
+    if len(table) < 2 * LEAST_PER_FOLD:
+        raise DataError(f"Only {len(table)} rows have an outcome, a treatment and an effect.")
+    mean, influence = weighted_mean(table["score"].to_numpy(), table["weight"].to_numpy())
+    guess = table["effect"].rename(f"{quantity(fit)}, held out")
+    return Result(
+        title=f"Held-out doubly robust scores for {fit.call.formula}",
+        lines=(f"{len(table):,} of {len(rows):,} rows have a score, from {len(parts)} folds",),
+        tables={"average": normal_intervals({"ATE": (mean, influence)}, table, 0.95)},
+        captions={"average": f"{quantity(fit)}, with a 95% interval"},
+        details={"scores": table, "fit": fit},
+        drawings={"scores": partial(charts.scatter, guess, table["score"], "Doubly robust score")},
+    )
+
+
+def _fold(model: Repeats, split: Split) -> tuple[NDArray, list[NDArray]]:
+    fit = held_out(model, split)
+    residual, rows = fit.y - fit.predict().mean().to_numpy(), fit.effect_rows
+    if isinstance(fit, LongitudinalFit):
+        residual = innovations(residual, fit)
+    return rows, [fit.effects().mean().to_numpy(), fit.propensity.to_numpy(), residual[rows]]
+
+
+def innovations(residual: NDArray, fit: LongitudinalFit) -> NDArray:
+    """Each residual less what the unit's earlier ones foretell, which is part of the history."""
+    panel, covariance = fit.layout, fit.covariance.mean(axis=0)
+    wide = by_wave(residual, panel)
+    patterns, pattern = np.unique(~np.isnan(wide), axis=1, return_inverse=True)
+    for number, seen in enumerate(patterns.T):
+        root = np.linalg.cholesky(covariance[np.ix_(seen, seen)])
+        cells = np.ix_(seen, pattern.ravel() == number)
+        wide[cells] = np.linalg.solve(root / np.diag(root), wide[cells])
+    return wide[panel.wave, panel.unit]
+
+
+def scored(source: Fit | Result, options: dict[str, Any]) -> Result:
+    """The held-out scores of a fit, unless they are at hand."""
+    if not isinstance(source, Result):
+        return held_out_scores(source, **options)
+    if "fit" not in source.details:
+        raise TypeError("This needs a fit, or the result of held_out_scores().")
+    for name in options:
+        raise TypeError(f"Unexpected keyword {name!r}: these scores have been computed already.")
+    return source
+
+
+def weighted_mean(values: NDArray, weights: NDArray) -> tuple[float, NDArray]:
+    """The mean, and each row's influence on it."""
+    mean = float(weights @ values / weights.sum())
+    return mean, weights * (values - mean) / weights.sum()
+
+
+def normal_intervals(
+    estimates: dict[Any, tuple[float, NDArray]], scores: pd.DataFrame, level: float
+) -> pd.DataFrame:
+    """A table from estimates with their rows' influences, which are added up within units."""
+    check_level(level)
+    units = scores["unit"].to_numpy()
+    rows = [(value, np.linalg.norm(np.bincount(units, own))) for value, own in estimates.values()]
+    table = pd.DataFrame(rows, list(estimates), ["estimate", "sd"])
+    reach = NormalDist().inv_cdf((1 + level) / 2) * table["sd"]
+    return table.assign(lower=table["estimate"] - reach, upper=table["estimate"] + reach)
