@@ -13,6 +13,9 @@ from pybartcausal.design.errors import in_rows
 from pybartcausal.design.labels import label_of, match_labels
 from pybartcausal.results.surface import Surface
 
+WEIGHT_RATIO = 100_000
+"""The most that a precision weight may exceed the median by: float32 sums lose the other rows."""
+
 
 @dataclass(frozen=True, eq=False)
 class Estimated:
@@ -81,6 +84,9 @@ def checked_values(
         _refuse(frame, needed & (values < 0), option, spec, "is negative")
         if len(values) and not (needed & (values > 0)).any():
             raise DataError(f"{_describe(option, spec)} is zero in every row.")
+    if option == "precision_weights" and len(values):
+        huge = needed & (values > WEIGHT_RATIO * np.median(values[needed & (values > 0)]))
+        _refuse(frame, huge, option, spec, f"is over {WEIGHT_RATIO:,} times the median weight")
     return values
 
 

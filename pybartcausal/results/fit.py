@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pybartcausal.design import Panel, Recipe
+from pybartcausal.design import Panel, Recipe, row_values
 from pybartcausal.results.convergence import Chains
 from pybartcausal.results.files import FilePath
 from pybartcausal.results.parts import TreePart
@@ -100,9 +100,7 @@ class Fit:
     def column(self, option: str) -> NDArray | None:
         """The values in the data of a per-row option such as `survey_weights`, if it was given."""
         name = self.call.options.get(option)
-        return (
-            self.data[name].to_numpy(np.float64, na_value=np.nan) if isinstance(name, str) else None
-        )
+        return row_values(self.data, name, option) if isinstance(name, str) else None
 
     def _outcome_words(self) -> str:
         outcome = self.recipe.outcome

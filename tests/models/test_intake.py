@@ -34,7 +34,7 @@ def test_rows_without_outcome_treatment_or_weight_leave_together(name):
 
 
 @pytest.mark.parametrize("name", EVERY)
-@pytest.mark.parametrize("bad", [np.nan, -1.0, np.inf])
+@pytest.mark.parametrize("bad", [np.nan, -1.0, np.inf, 1e8])
 def test_an_unusable_weight_is_refused_with_its_row(name, bad):
     data = people().assign(w=np.where(np.arange(160) == 9, bad, 1.0))
     with pytest.raises(pbc.DataError, match=r"'w'.*9"):
@@ -217,3 +217,10 @@ def test_six_rows_and_more_columns_than_rows(name):
     fitted = fit(name, data, " + ".join(data.columns[:9]))
     assert (main(fitted).to_frame()["sd"] > 0.05).all()
     assert "Rows used" in report(fitted)
+
+
+def test_weights_may_be_text_with_blanks_or_under_a_name_that_is_a_number():
+    data = people().assign(y=lambda d: d["y"][1:], w=1.5)
+    typed = data.assign(w=[" ", *["1.5"] * 159]).rename(columns={"w": 7})
+    found = report(fit("bcf", typed, precision_weights="7"))
+    assert found == report(fit("bcf", data, precision_weights="w"))
