@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pybartcausal.results.averages import ratio
 from pybartcausal.results.convergence import warn_if_poor
 from pybartcausal.results.cross_section import CrossSectionFit
 from pybartcausal.results.estimands import ARMS, Estimands
@@ -61,12 +62,12 @@ class CausalFit(CrossSectionFit, Estimands):
         rows = []
         for arms, tilt in zip(ARMS.values(), (1.0, chance, 1 - chance), strict=True):
             weights = survey * np.isin(arm, arms)
-            weights = weights / weights.sum()
+            weights = ratio(weights, weights.sum())
             estimate = weights @ effect
             influence = weights * (effect - estimate)
             for side, sign, own in ((1, 1.0, chance), (0, -1.0, 1 - chance)):
                 inverse = survey * (self.used & (arm == side)) * tilt / own
-                inverse = inverse / inverse.sum()
+                inverse = ratio(inverse, inverse.sum())
                 estimate += sign * inverse @ residual
                 influence += sign * inverse * (residual - inverse @ residual)
             sd = np.sqrt(influence @ influence)

@@ -114,7 +114,7 @@ class BartFit(CrossSectionFit):
             # The noise sd is slow to settle in large samples even where predictions are sound.
             notes=(*self.notes, *warn_if_poor(table["r_hat"].iloc[:1])),
             captions={
-                "parameters": f"Model of {self._outcome_words()}, with {level:.0%} intervals",
+                "parameters": f"Model of {self._outcome_words()}, with {100 * level:g}% intervals",
                 "importance": "Share of splits, for the most used inputs",
             },
         )

@@ -68,6 +68,7 @@ class Estimands(Fit):
             trim: Keep only rows whose propensity is between `trim` and `1 - trim`.
             subset: A column's name or a true/false value per row: the rows to keep.
 
+        For a panel, `by` and `subset` may cover either every row or those of `effects()`.
         Survey weights, if the fit has them, weight the average. The result's `rows` marks the
         rows that were averaged, and its `contrast()` compares the levels of `by`.
         """
@@ -79,15 +80,21 @@ class Estimands(Fit):
                 raise ValueError(f"trim must be at least 0 and under 0.5, not {trim!r}")
             keep &= self.propensity.between(trim, 1 - trim).to_numpy()
         if subset is not None:
-            keep &= self._chosen(subset)[self.effect_rows]
+            keep &= self._chosen(subset)
         name = estimand.upper()
         result = self._average(self.effects(), self.effect_rows, keep, by, target, name)
         if len(result) <= 50:
             warn_if_poor(result.diagnostics()["r_hat"])
         return result
 
+    def _labels(self, spec: Any, what: str, rows: NDArray) -> pd.Series:
+        """A label for each of `rows`, given for those alone or for every row of the data."""
+        if len(rows) < len(self.data) and np.shape(spec) == rows.shape:
+            return row_labels(pd.DataFrame(index=self.data.index[rows]), spec, what)
+        return row_labels(self.data, spec, what).iloc[rows]
+
     def _chosen(self, subset: Any) -> NDArray:
-        values = row_labels(self.data, subset, "subset")
+        values = self._labels(subset, "subset", self.effect_rows)
         if not values.isin([0, 1]).all():
             raise DataError("subset must be true or false in every row.")
         return values.to_numpy(bool)
@@ -113,7 +120,7 @@ class Estimands(Fit):
             waves, cell = np.unique(self.layout.wave[rows], return_inverse=True)
             index = self.layout.times[waves]  # in the order of time, which text may not sort in
         elif by is not None:
-            labels = row_labels(self.data, by, "by").iloc[rows]
+            labels = self._labels(by, "by", rows)
             cell, index = pd.factorize(labels, sort=True, use_na_sentinel=False)
             index = index.rename(labels.name)
         unit = rows if self.layout is None else self.layout.unit[rows]

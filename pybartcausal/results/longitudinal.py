@@ -160,7 +160,8 @@ class LongitudinalFit(Estimands):
         frame = self.data if newdata is None else as_frame(newdata)
         panel = self.reader.panel(frame)
         own = with_outcome(frame, self.recipe.formula, self.members[0].column)
-        out = frame[[panel.id, panel.time]].assign(
+        keys = {panel.id: panel.units[panel.unit], panel.time: panel.times[panel.wave]}
+        out = pd.DataFrame(keys, frame.index).assign(
             treatment=self.recipe.read_treatment(frame, panel),
             observed=self.recipe.read_outcome(own, panel),
             expected=self.predict(newdata, propensity).mean().to_numpy(),

@@ -159,3 +159,10 @@ def test_plausible_values_must_exist_and_share_their_gaps():
         fit_panel(PLAUSIBLE, plausible_values=["pv1", "pv4"])
     with pytest.raises(pbc.DataError, match="'pv2' is not missing in the same rows"):
         fit_panel(PLAUSIBLE.assign(pv2=PLAUSIBLE["pv2"][1:]), plausible_values=["pv1", "pv2"])
+
+
+def test_id_and_time_may_be_in_the_index():
+    indexed = fit_panel(DATA.set_index(["id", "t"]))
+    paths = indexed.trajectories().reset_index(drop=True)
+    pd.testing.assert_frame_equal(paths, fit_panel(DATA).trajectories())
+    assert indexed.ate(by="t").index.tolist() == [2, 3, 4]

@@ -143,3 +143,18 @@ def test_a_right_propensity_rescues_an_outcome_model_without_the_confounder():
     assert naive.mean() > 0.5
     np.testing.assert_allclose(np.mean(robust, axis=1), 0, atol=4 / 100**0.5)
     np.testing.assert_allclose(np.std(robust, axis=1), 1, atol=4 / 200**0.5)
+
+
+def test_groups_and_subsets_may_be_made_from_the_effects(fitted):
+    effects = fitted.effects().mean()
+    large = effects > effects.median()
+    expected = by_hand(fitted, large.to_numpy())
+    np.testing.assert_allclose(fitted.ate(by=large).draws[..., 1], expected)
+    np.testing.assert_allclose(fitted.ate(subset=large.to_numpy()).draws[..., 0], expected)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_an_arm_without_survey_weight_has_no_average():
+    summary = fit("bcf", DATA, survey_weights=1 - DATA["z"]).summary()
+    assert summary.effects["estimate"].isna().tolist() == [False, True, False]
+    assert summary.doubly_robust["estimate"].isna().all()
