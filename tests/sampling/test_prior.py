@@ -90,17 +90,32 @@ def test_a_learnt_mean():
     )
 
 
-def test_the_number_of_zeros_under_a_spike_is_uniform():
+@pytest.mark.parametrize("count", [4, 34], ids=["few", "so many that each waits its turn"])
+def test_the_number_of_zeros_under_a_spike_is_uniform(count):
     scale = Scale(0.2, "half-cauchy", spike=True)
-    kept, sds = prior_draws(slopes(scale, 4))
-    zeros = (kept.values[0] == 0).sum(axis=1)
-    assert_chances({count: zeros == count for count in range(5)}, [0.2] * 5)
+    kept, sds = prior_draws(slopes(scale, count), thin=60)
+    fifth = (kept.values[0] == 0).sum(axis=1) * 5 // (count + 1)
+    assert_chances({each: fifth == each for each in range(5)}, [0.2] * 5)
     assert_distributions(sd=(sds[scale], stats.halfcauchy(scale=0.2)))
 
 
-@pytest.mark.parametrize("sparsity", [Sparsity(3.0, 4.0), Sparsity()], ids=["moderate", "default"])
-def test_pooled_sparsity(sparsity):
+@pytest.mark.parametrize("inputs", [2, 10])
+def test_sparse_stumps_share_an_input_as_often_as_a_dirichlet_says(inputs):
+    x, sparsity = np.random.default_rng(0).random((inputs, len(ROWS))), Sparsity(3.0, 4.0)
+    splits = pbc.BartPrior(base=0.9, max_depth=1).splits()
+    trees = Trees(binned(x), 4, splits, Scale(1.0), sparsity=sparsity)
+    counts = StoredForest.join(prior_draws(Term(ROWS, trees=trees))[0].forests[0])
+    counts = counts.split_counts(inputs)
+    each = stats.betaprime(sparsity.a, sparsity.b).ppf((np.arange(2000) + 0.5) / 2000)  # α / inputs
+    n = np.arange(1, 5)[:, None]
+    alike = inputs * stats.betabinom.pmf(n, n, each, (inputs - 1) * each).mean(axis=1)
+    expected = stats.binom.pmf(range(5), 4, 0.9) @ [1, *alike]
+    assert_chances({"alike": counts.max(axis=1) == counts.sum(axis=1)}, {"alike": expected})
+
+
+def test_pooled_sparsity():
     """Two forests share two of their inputs, one of which is spent after a single split."""
+    sparsity = Sparsity(3.0, 4.0)
     forests = [
         Trees(binned(X, shares=shares), 2, SPLITS, Scale(1.0), sparsity=sparsity)
         for shares in ([2, 1, 0, 2], [2, 0, 1, 2])
