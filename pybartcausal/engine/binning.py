@@ -20,10 +20,10 @@ OTHER_LEVELS = MAX_LEVELS - 1
 class Cuts:
     """Where a numeric column may be split: at up to `count` points, at most 254.
 
-    `"uniform"` spaces them evenly over the range, as dbarts does. The others use every gap between
-    values if there are no more than `count`. Beyond that, `"values"` spaces them evenly (as bcf
-    does), `"quantile"` by rank, and `"mixed"` half each way, which resolves both a crowded
-    middle and a long tail.
+    `"uniform"` spaces them evenly over the range, as dbarts does. So does `"values"`, but like bcf
+    it takes the gaps between values if there are under 8 values. The others use every gap if there
+    are no more than `count`. Beyond that, `"quantile"` spaces them by rank, and `"mixed"` half
+    evenly and half by rank, which resolves both a crowded middle and a long tail.
     """
 
     rule: Literal["mixed", "quantile", "uniform", "values"] = "mixed"
@@ -46,7 +46,7 @@ class Cuts:
             return np.zeros(0)
         even = self.count // 2 if self.rule == "mixed" else self.count
         spaced = ranked[0] + (ranked[-1] - ranked[0]) * np.arange(1, even + 1) / (even + 1)
-        if self.rule == "uniform" or (self.rule == "values" and len(steps) > self.count):
+        if self.rule == "uniform" or (self.rule == "values" and len(steps) > min(self.count, 6)):
             return spaced
         if len(steps) > self.count:
             by_rank = self.count - even if self.rule == "mixed" else self.count

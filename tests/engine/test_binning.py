@@ -30,6 +30,11 @@ def test_few_values_each_get_a_bin_even_if_they_are_neighbouring_floats(values, 
     assert bins.tolist() == list(range(len(distinct)))
 
 
+def test_bcfs_grid_is_even_from_eight_values_on():
+    assert Cuts("values").place(np.arange(7.0) ** 2).tolist() == [0.5, 2.5, 6.5, 12.5, 20.5, 30.5]
+    np.testing.assert_allclose(np.diff(Cuts("values").place(np.arange(8.0) ** 2)), 49 / 255)
+
+
 def test_the_rules_resolve_a_crowded_middle_or_a_long_tail():
     values = np.random.default_rng(0).lognormal(0, 2, 20_000)
 
