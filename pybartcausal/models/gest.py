@@ -85,4 +85,7 @@ def gest(
     solution = inference.solve(problem, panel.treatment_name)
     resampled = inference.replicate(solution, bootstrap, seed, n_jobs, progress)
     models = report.describe_models(nuisance, history, wave_effects, **own)
-    return report.g_estimate(panel, solution, resampled, final=final, pooled=pooled, models=models)
+    fit = report.g_estimate(panel, solution, resampled, final=final, pooled=pooled, models=models)
+    own |= {"outcome": outcome, "pooled": pooled, "max_lag": max_lag, "history": history}
+    own |= {"wave_effects": wave_effects, "censored": censored, "nuisance": nuisance}
+    return report.with_call(fit, panel, "gest", bootstrap=bootstrap, seed=seed, **own)

@@ -70,6 +70,9 @@ def ltmle(
     refit = partial(targeting.refit, past, plans, min_probability)
     resampled = resample(refit, units, bootstrap, seed, n_jobs, progress)
     models = report.describe_models(nuisance, history, wave_effects=True)
-    return report.regime_contrast(
+    fit = report.regime_contrast(
         panel, past, plans, targeted, resampled, limits, models, logistic.unconverged
     )
+    own = {"regime": regime, "reference": reference, "history": history, "censored": censored}
+    own |= {"min_probability": min_probability, "outcome_range": outcome_range, "seed": seed}
+    return report.with_call(fit, panel, "ltmle", nuisance=nuisance, bootstrap=bootstrap, **own)

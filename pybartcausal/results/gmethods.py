@@ -1,13 +1,14 @@
 """The results of `gest` and `ltmle`."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from pybartcausal.results.estimates import Estimates
 from pybartcausal.results.files import FilePath
+from pybartcausal.results.fit import Call
 from pybartcausal.results.summary import Summary
 
 _CAPTIONS = {
@@ -28,6 +29,8 @@ class _Fit:
     failures: dict[str, int]  # failed bootstrap replicates, by reason
     description: tuple[str, ...]
     notes: tuple[str, ...]
+    call: Call | None = field(default=None, kw_only=True)
+    data: pd.DataFrame | None = field(default=None, kw_only=True)  # as given
 
     @property
     def coef(self) -> pd.Series:

@@ -1,17 +1,16 @@
 """`compare`: choosing R's model for a fit, and running both."""
 
 import warnings
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from pybartcausal.results.causal import CausalFit
 from pybartcausal.results.convergence import R_HAT_LIMIT
 from pybartcausal.results.estimands import OverlapWarning
-from pybartcausal.results.fit import Fit
 from pybartcausal.results.gmethods import GEstimate, RegimeContrast
 from pybartcausal.results.longitudinal import LongitudinalFit
-from pybartcausal.sampling.chains import Sampler, whole_number
+from pybartcausal.sampling.chains import Sampler, SamplerOptions, whole_number
 from r_compat.adapters.packages import require
 from r_compat.comparison import estimators, other_models
 from r_compat.comparison.matching import Match, match
@@ -37,7 +36,7 @@ ROWS = 1000
 
 
 def compare(
-    fit: Any, data: Any = None, *, package: str | None = None, **options: Any
+    fit: Any, *, package: str | None = None, **options: Unpack[SamplerOptions]
 ) -> Comparison:
     """Run a fit's model here and in R, with matched priors, and judge each gap.
 
@@ -45,28 +44,24 @@ def compare(
 
     Args:
         fit: Any of our fits.
-        data: For `gest` and `ltmle`, whose fits keep no data: the panel.
         package: `"bartMachine"` compares `bart` with that package in place of dbarts.
-        **options: For a tree model, `chains` (8), `burn` (1,000), `draws` (100), `thin` (10) and
-            `seed` of both runs. For `gest` and `ltmle`, the keywords that they were given.
+        **options: `chains` (8), `burn` (1,000), `draws` (100), `thin` (10) and `seed`, for both
+            runs of a tree model. Both use one thread.
     """
-    estimator, formula = _call_of(fit)
+    estimator = getattr(getattr(fit, "call", None), "estimator", None)
+    if estimator not in PACKAGES:
+        raise TypeError(f"compare takes a fit by pybartcausal, not a {type(fit).__name__}.")
+    sampling, formula = _sampling(options), fit.call.formula
     choices = PACKAGES[estimator]
     if estimator == "bcf" and fit.binary:
         choices = ("bartCause",)
     if (package := package or choices[0]) not in choices:
         raise ValueError(f"This fit is compared with {' or '.join(choices)}, not {package!r}.")
     title = f"pybartcausal's {estimator} beside R's {package} {require(package)}: {formula}"
-    if (data is None) == (estimator in ("gest", "ltmle")):
-        raise TypeError(
-            "A fit by gest or ltmle, and no other, needs its data and keywords again: "
-            "compare(fit, panel, id=..., time=...)."
-        )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", OverlapWarning)  # the fit itself has given these
-        if data is not None:
-            return _of_estimates(title, *estimators.g_method(fit, data, options))
-        sampling = _sampling(options)
+        if isinstance(fit, GEstimate | RegimeContrast):
+            return _of_estimates(title, *estimators.g_method(fit))
         if estimator == "linear_interaction":
             return _of_estimates(title, *estimators.least_squares(fit))
         if isinstance(fit, LongitudinalFit):
@@ -76,16 +71,7 @@ def compare(
         return _of_match(title, match(fit, package, ROWS), sampling)
 
 
-def _call_of(fit: Any) -> tuple[str, str]:
-    if not hasattr(fit, "r"):
-        if isinstance(fit, GEstimate | RegimeContrast):
-            return "gest" if isinstance(fit, GEstimate) else "ltmle", fit.formula
-        if isinstance(fit, Fit):
-            return fit.call.estimator, fit.call.formula
-    raise TypeError(f"compare takes a fit by pybartcausal, not a {type(fit).__name__}.")
-
-
-def _sampling(options: Any) -> dict[str, Any]:
+def _sampling(options: SamplerOptions) -> dict[str, Any]:
     sampler = Sampler.of(options, **SAMPLING)
     whole_number("chains", sampler.chains, LEAST_CHAINS)
     return {**sampler.options, "n_jobs": 1, "progress": sampler.progress}

@@ -19,24 +19,25 @@ from r_compat.comparison.verdicts import judge_estimates
 
 Judged = tuple[pd.DataFrame, dict[str, float], tuple[str, ...]]
 """The table, the run times, and notes."""
-_RUN_TIME = ("bootstrap", "seed", "n_jobs", "progress")
 
 
-def g_method(fit: GEstimate | RegimeContrast, data: Any, options: dict[str, Any]) -> Judged:
+def g_method(fit: GEstimate | RegimeContrast) -> Judged:
     """`gest` beside gesttools, or `ltmle` beside ltmle, with the options that both have."""
+    assert fit.call is not None
     estimator: Any = gest if isinstance(fit, GEstimate) else ltmle
     adapter: Any = adapters.gesttools if isinstance(fit, GEstimate) else adapters.ltmle
-    inspect.signature(estimator).bind(fit.formula, data, **options)
-    in_r = inspect.signature(adapter).parameters
-    options = {name: value for name, value in options.items() if name not in _RUN_TIME}
+    defaults, in_r = (inspect.signature(function).parameters for function in (estimator, adapter))
+    options = {k: v for k, v in fit.call.options.items() if k not in ("bootstrap", "seed")}
     shared = {name: value for name, value in options.items() if name in in_r}
     notes = [
-        f"R's side has no {name}=, so both go without." for name in options if name not in in_r
+        f"R's side has no {name}=, so both sides have its default."
+        for name, value in options.items()
+        if name not in in_r and not np.array_equal(value, defaults[name].default)
     ]
     start = time.perf_counter()
-    ours = estimator(fit.formula, data, **shared)
+    ours = estimator(fit.formula, fit.data, **shared)
     seconds = time.perf_counter() - start
-    theirs = adapter(fit.formula, data, **shared)
+    theirs = adapter(fit.formula, fit.data, **shared)
 
     exact = ONE_CENSORING_MODEL not in theirs.notes
     if not exact:

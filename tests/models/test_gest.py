@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import pybartcausal as pbc
 from pybartcausal.datasets.gest import gesttools_panel
 from pybartcausal.design import DataError
 from pybartcausal.models.gest import gest
@@ -220,7 +221,9 @@ def test_a_fit_is_plain_data():
         elif isinstance(value, dict):
             value = list(value.items())
         elif not isinstance(value, tuple):
-            assert isinstance(value, None | int | float | str | np.ndarray | pd.Series | pd.Index)
+            assert isinstance(
+                value, None | int | float | str | np.ndarray | pd.Series | pd.Index | pd.DataFrame
+            )
             return
         for item in value:
             check(item)
@@ -259,3 +262,18 @@ def test_bad_data_are_refused_by_name(changes, options, message):
 def test_bad_options_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         fit(**options)
+
+
+def test_a_saved_fit_can_be_run_again_from_its_call(tmp_path):
+    data = pbc.datasets.dgp2(1000, 0).data.assign(unused=1.0)
+    keys = {"id": "id", "time": "time"}
+    fits = {
+        pbc.gest: pbc.gest("Y ~ U * L | A", data, pooled=True, propensity=[0.7] * 3000, **keys),
+        pbc.ltmle: pbc.ltmle("Y ~ U + L | A", data, reference=np.array([1, 1, 0]), **keys),
+    }
+    for estimator, fit in fits.items():
+        fit.save(tmp_path / "fit")
+        loaded = pbc.load(tmp_path / "fit")
+        assert "unused" not in loaded.data
+        again = estimator(loaded.call.formula, loaded.data, **loaded.call.options)
+        pd.testing.assert_series_equal(again.coef, fit.coef)

@@ -2,18 +2,24 @@
 
 import warnings
 from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from pybartcausal.design import row_values
 from pybartcausal.models.gmethods import bootstrap, regimes
 from pybartcausal.models.gmethods.grid import Grid
 from pybartcausal.models.gmethods.inference import Solution
 from pybartcausal.models.gmethods.targeting import History, Targeted
+from pybartcausal.models.reading import own_frame
 from pybartcausal.results.convergence import ConvergenceWarning
 from pybartcausal.results.estimands import OverlapWarning
 from pybartcausal.results.estimates import Estimates
+from pybartcausal.results.fit import Call
 from pybartcausal.results.gmethods import GEstimate, RegimeContrast
+
+F = TypeVar("F", GEstimate, RegimeContrast)
 
 _FEW_FOLLOWERS = 30  # below this effective number, influence-curve intervals are often too narrow
 _ORDER = (
@@ -32,6 +38,17 @@ def describe_models(nuisance: str, history: int | None, wave_effects: bool, **ow
     given = " and ".join(name for name, value in own.items() if value is not None)
     line = f"Models: {kind}, on the covariates{', the wave' * wave_effects} and {past}"
     return f"{line}, except as set by {given}" if given else line
+
+
+def with_call(fit: F, grid: Grid, estimator: str, **options: Any) -> F:
+    """The fit with its data and options, so that it can be run again. Sequences are copied."""
+    if not isinstance(options.get("propensity"), str | None):
+        options["propensity"] = row_values(grid.frame, options["propensity"], "propensity").copy()
+    for name in options.keys() & {"regime", "reference", "outcome_range"}:
+        options[name] = np.asarray(options[name]).tolist()
+    options |= {"id": grid.panel.id, "time": grid.panel.time}
+    data = own_frame(grid.frame, {})[0]
+    return replace(fit, call=Call(estimator, fit.formula, options), data=data)
 
 
 def g_estimate(

@@ -114,9 +114,12 @@ def test_a_model_that_r_lacks_gets_no_verdict():
 def test_gest_agrees_unless_drop_out_is_modelled_differently():
     needs("gesttools")
     keys, data = {"id": "id", "time": "wave"}, panel(200)
-    assert compare(pbc.gest("y ~ x | z", data, **keys), data, **keys).verdict == "agree"
+    assert compare(pbc.gest("y ~ x | z", data, **keys)).verdict == "agree"
+    known = compare(pbc.gest("y ~ x | z", data, pooled=True, propensity=0.4, **keys))
+    assert known.notes == ("R's side has no propensity=, so both sides have its default.",)
+    assert len(known.table) == 1
     data = data[(data["wave"] < 3) | (data["id"] % 5 > 0)]
-    assert compare(pbc.gest("y ~ x | z", data, **keys), data, **keys).verdict == "other model"
+    assert compare(pbc.gest("y ~ x | z", data, **keys)).verdict == "other model"
 
 
 @pytest.mark.r
