@@ -100,6 +100,8 @@ class BartPrior(TreePrior):
             `k_scale`, which may be infinite.
         linear: Whether sparse linear terms stand beside the forest.
         centred: Whether a probit model shrinks to the event's overall rate, rather than to a half.
+        group_scale: The prior median of the sd of group intercepts, in sds of the outcome (or on
+            the probit scale).
     """
 
     k: float = 2.0
@@ -107,6 +109,7 @@ class BartPrior(TreePrior):
     k_scale: float = math.inf
     linear: bool = False
     centred: bool = True
+    group_scale: float = 0.5
     noise: NoisePrior = field(default_factory=NoisePrior)
     cuts: Cuts = field(default_factory=Cuts)
 
@@ -114,6 +117,7 @@ class BartPrior(TreePrior):
         super().__post_init__()
         _check_range("k", self.k)
         _check_range("k_df", self.k_df)
+        _check_range("group_scale", self.group_scale)
 
     @classmethod
     def of(cls, preset: str) -> "BartPrior":

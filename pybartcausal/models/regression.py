@@ -22,9 +22,9 @@ class Regression:
     sampled: Sampled
 
 
-def group_scale(outcome: Outcome) -> Scale:
-    """The prior of group intercepts: a half-Cauchy sd, of half the outcome's own."""
-    return Scale(0.5 if outcome.binary else 0.5 * outcome.standard.std(), "half-cauchy")
+def group_scale(outcome: Outcome, share: float = 0.5) -> Scale:
+    """The prior of group intercepts: a half-Cauchy sd, of a `share` of the outcome's own."""
+    return Scale(share if outcome.binary else share * outcome.standard.std(), "half-cauchy")
 
 
 def regress(
@@ -43,7 +43,7 @@ def regress(
     check_trees(trees)
     outcome = outcome.scaled(by_range=True, centred=prior.centred)
     half_range = 3.0 if outcome.binary else 0.5
-    leaves, groups = prior.leaf_scale(trees, half_range), group_scale(outcome)
+    leaves, groups = prior.leaf_scale(trees, half_range), group_scale(outcome, prior.group_scale)
     with sampler.explain_waits():
         assembly = Assembly(table, names, prior.cuts)
         term = assembly.term("forest").forest(split_shares(names, prior), trees, prior, leaves)
