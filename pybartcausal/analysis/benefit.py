@@ -25,7 +25,9 @@ LEAST_GAIN = 0.01
 class _Cut(NamedTuple):
     gain: float
     left: NDArray
-    words: tuple[str, str]
+    rules: list[tuple[str, str]]
+    """For each side, the kind of rule and its words."""
+    column: Column
 
 
 def who_benefits(
@@ -44,7 +46,7 @@ def who_benefits(
     effect = means.to_numpy() - weights[rows] @ means.to_numpy()[rows]
     variance = max(weights[rows] @ effect[rows] ** 2, 1e-12 * np.nanmean(means**2))
     grower = _Grower(covariates_of(fit), effect, weights, min_share, LEAST_GAIN * variance)
-    leaves = sorted(grower.leaves(rows, depth, ()), key=lambda leaf: -grower.mean(leaf[0]))
+    leaves = sorted(grower.leaves(rows, depth, {}), key=lambda leaf: -grower.mean(leaf[0]))
     cell = np.full(len(effect), -1)
     for number, (own, _) in enumerate(leaves):
         cell[own] = number
@@ -75,15 +77,16 @@ class _Grower(NamedTuple):
     def mean(self, rows: NDArray) -> float:
         return float(np.average(self.effect[rows], weights=self.weights[rows]))
 
-    def leaves(self, rows: NDArray, depth: int, path: tuple) -> Iterator[tuple[NDArray, tuple]]:
+    def leaves(self, rows: NDArray, depth: int, path: dict) -> Iterator[tuple[NDArray, tuple]]:
         columns = self.table.columns if depth else ()
         cuts = (cut for column in columns for cut in self._cuts(column, rows))
         best = max(cuts, key=lambda cut: cut.gain, default=None)
         if best is None or best.gain <= self.least_gain:
-            yield rows, path
+            yield rows, tuple(path.values())
             return
-        for side, words in zip((best.left, ~best.left), best.words, strict=True):
-            yield from self.leaves(rows[side], depth - 1, (*path, words))
+        for side, (kind, words) in zip((best.left, ~best.left), best.rules, strict=True):
+            # A later rule of the same kind on the same column implies the earlier one.
+            yield from self.leaves(rows[side], depth - 1, path | {(best.column, kind): words})
 
     def _cuts(self, column: Column, rows: NDArray) -> Iterator[_Cut]:
         """The best cut with missing values on the right, and the best with them on the left."""
@@ -102,31 +105,28 @@ class _Grower(NamedTuple):
                 left, moved = left[allowed], np.cumsum(sums[order])[allowed]
                 gains = moved**2 * total / (left * (total - left))
                 low, high = np.split(order, [allowed[gains.argmax()] + 1])
-                yield _Cut(
-                    gains.max(), np.isin(code, low), _words(column, points[low], points[high])
-                )
+                rules = _rules(column, points[low], points[high])
+                yield _Cut(gains.max(), np.isin(code, low), rules, column)
 
 
-def _words(column: Column, low: NDArray, high: NDArray) -> tuple[str, str]:
+def _rules(column: Column, low: NDArray, high: NDArray) -> list[tuple[str, str]]:
     known, name = [side[~np.isnan(side)] for side in (low, high)], column.name
     if not all(map(len, known)):
-        first, second = (f"{name} is {'known' if len(side) else 'missing'}" for side in known)
-        return first, second
+        return [("is", f"{name} is {'known' if len(side) else 'missing'}") for side in known]
     if column.levels:
-        texts = [f"{name} = {_levels(column.levels, side)}" for side in known]
+        rules = [("=", _levels(column.levels, side)) for side in known]
     else:
-        # The roundest number that makes the same cut.
-        below, above = known[0].max(), known[1].min()
-        near = (f"{x:.{n}g}" for n in range(1, 18) for x in (below, below / 2 + above / 2))
-        cut = np.format_float_positional(
-            next(x for x in map(float, near) if below <= x < above), trim="-"
-        )
-        texts = [f"{name} ≤ {cut}", f"{name} > {cut}"]
-    first, second = (
-        f"({text} or missing)" if np.isnan(side).any() else text
-        for text, side in zip(texts, (low, high), strict=True)
-    )
-    return first, second
+        rules = [(sign, _roundest(known[0].max(), known[1].min())) for sign in "≤>"]
+    return [
+        (sign, f"({name} {sign} {text} or missing)" if gaps else f"{name} {sign} {text}")
+        for (sign, text), gaps in zip(rules, np.isnan([low.sum(), high.sum()]), strict=True)
+    ]
+
+
+def _roundest(below: float, above: float) -> str:
+    """The number with fewest digits that is at least `below` and under `above`."""
+    near = (float(f"{x:.{n}g}") for n in range(1, 18) for x in (below, below / 2 + above / 2))
+    return np.format_float_positional(next(x for x in near if below <= x < above), trim="-")
 
 
 def _levels(levels: tuple[str, ...], codes: NDArray) -> str:

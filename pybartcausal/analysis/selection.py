@@ -15,7 +15,7 @@ from pybartcausal.analysis.result import Result
 from pybartcausal.design import DataError
 from pybartcausal.design.errors import listing, suggestion
 from pybartcausal.engine.explain.boxes import nested_pairs
-from pybartcausal.plots import charts
+from pybartcausal.plots import charts, explanation
 from pybartcausal.plots.words import tree_fit
 from pybartcausal.results.fit import Fit
 from pybartcausal.results.longitudinal import LongitudinalFit
@@ -236,6 +236,6 @@ def interactions(
         details={"counts": counts, "replicates": each},
         drawings={
             "pairs": partial(charts.intervals, ends.iloc[order], what, "Pair of inputs", top=20),
-            "matrix": partial(charts.heatmap, counts.mask(np.eye(len(names), dtype=bool)), what),
+            "matrix": partial(explanation.pairs, counts, what),
         },
     )

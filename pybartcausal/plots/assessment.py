@@ -57,7 +57,7 @@ def contours(
 
 def leaves(table: pd.DataFrame, paths: list[tuple], what: str, ax: Axes | None = None) -> Axes:
     """Each leaf's effect, labelled by its rules, one to a line."""
-    ax = canvas.axes(ax, sum(len(path) + 1 for path in paths))
+    ax = canvas.axes(ax, [max(path, key=len) for path in paths], max(map(len, paths)) + 1)
     charts.intervals(table, what, "Group", ax=ax)
     canvas.name_ticks(ax, "y", ("\n".join(map(canvas.short, path)) for path in paths), False)
     return ax

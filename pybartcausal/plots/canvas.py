@@ -1,6 +1,7 @@
 """Axes, colours and text, shared by every plot."""
 
-from collections.abc import Iterable, Sequence
+import textwrap
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,24 +27,30 @@ LONGEST_LABEL = 44
 MOST_LABELS = 70
 
 
-def axes(ax: Axes | None, rows: int = 0, width: float = 6.4) -> Axes:
-    """`ax`, or new axes that are tall enough for `rows` labelled rows."""
+def axes(ax: Axes | None, rows: Collection[object] = (), spacing: float = 1.0) -> Axes:
+    """`ax`, or new axes with room for these labelled `rows`."""
     if ax is None:
         from matplotlib import pyplot
 
-        height = max(1.3 + 0.2 * min(rows, MOST_LABELS), 2.6) if rows else 4.2
-        ax = pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+        longest = max((len(short(name)) for name in rows), default=0)
+        height = max(1.3 + 0.2 * spacing * min(len(rows), MOST_LABELS), 2.6) if len(rows) else 4.2
+        size = 6.4 + 0.07 * max(longest - 8, 0), height
+        ax = pyplot.subplots(figsize=size, layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
 
 def label(ax: Axes, x: object, y: object, title: str = "") -> Axes:
-    ax.set_xlabel(str(x), **AS_TEXT)
-    ax.set_ylabel(str(y), **AS_TEXT)
+    ax.set_xlabel(_wrapped(x, 70), **AS_TEXT)
+    ax.set_ylabel(_wrapped(y, 46), **AS_TEXT)
     box = ax.get_legend()
     above = 72 * box.get_window_extent().height / ax.figure.dpi if box and title else 0
-    ax.set_title(title, loc="left", fontsize="medium", pad=6 + above, **AS_TEXT)
+    ax.set_title(_wrapped(title, 60), loc="left", fontsize="medium", pad=6 + above, **AS_TEXT)
     return ax
+
+
+def _wrapped(text: object, width: int) -> str:
+    return "\n".join(textwrap.fill(line, width) for line in str(text).splitlines())
 
 
 def short(name: object) -> str:
@@ -71,7 +78,8 @@ def name_ticks(ax: Axes, axis: str, names: Iterable[object], shorten: bool = Tru
 def legend(ax: Axes, handles: Sequence[Any], names: Iterable[object], title: object = None) -> None:
     """A legend above the axes, where it hides nothing. `title` names what its entries are."""
     texts = [short(name) if title is None else f"{short(title)} = {short(name)}" for name in names]
-    width = 72 * ax.bbox.width / ax.figure.dpi
+    longest = max((len(tick.get_text()) for tick in ax.get_yticklabels()), default=0)
+    width = 72 * ax.bbox.width / ax.figure.dpi - 4.6 * max(longest - 10, 0)
     fitting = [
         columns
         for columns in range(1, len(texts) + 1)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike, NDArray
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
@@ -17,6 +18,7 @@ from pybartcausal.results.posterior import check_level
 MOST_POINTS = 5000
 """A scatter of more points becomes a map of counts."""
 MOST_SERIES = 12
+_COUNTS = LinearSegmentedColormap.from_list("counts", ["#DCEBF7", "#3C8CC4"])
 MOST_INTERVALS = 500
 
 
@@ -30,6 +32,8 @@ def distribution(draws: ArrayLike, xlabel: str, level: float, ax: Axes | None = 
 
     check_level(level)
     ax, values = canvas.axes(ax), np.ravel(draws)
+    if np.isnan(values).any():
+        raise ValueError(f"Not estimable: {xlabel}.")
     low, high = np.quantile(values, [(1 - level) / 2, (1 + level) / 2])
     if np.ptp(values) > 0:
         grid = np.linspace(values.min() - values.std() / 2, values.max() + values.std() / 2, 200)
@@ -53,11 +57,13 @@ def histogram(
     """Counts, with a dashed line at the mean, or at the named value `mark`."""
     ax, finite = canvas.axes(ax), np.asarray(values, float)
     finite = finite[np.isfinite(finite)]
-    middle, least = finite.mean(), 1e-6 * (abs(finite.mean()) or 1.0)
-    span = min(finite.min(), middle - least), max(finite.max(), middle + least)
-    bins = int(np.clip(np.sqrt(len(finite)), 10, 60))
+    if not len(finite):
+        raise ValueError(f"There are no values to draw for: {xlabel}.")
+    name, value = mark or ("Mean", finite.mean())
+    least = 1e-6 * (abs(value) or 1.0)
+    span = min(finite.min(), value - least), max(finite.max(), value + least)
+    bins = int(np.clip(np.sqrt(len(finite)), 20, 60))
     ax.hist(finite, bins, range=span, color=SKY, edgecolor="white", linewidth=0.4)
-    name, value = mark or ("Mean", middle)
     canvas.legend(ax, [ax.axvline(value, color="black", linestyle="--")], [f"{name} {value:.4g}"])
     return canvas.label(ax, xlabel, ylabel, title)
 
@@ -73,7 +79,7 @@ def intervals(
 ) -> Axes:
     """A row per item: a dot at its `estimate` and a line from `lower` to `upper`."""
     frame, ylabel = canvas.leading(frame, top, ylabel)
-    ax, rows = canvas.axes(ax, len(frame)), np.arange(len(frame))
+    ax, rows = canvas.axes(ax, frame.index), np.arange(len(frame))
     if reference is not None:
         ax.axvline(reference, color=GREY, linestyle=":", linewidth=1)
     ax.hlines(rows, frame["lower"], frame["upper"], color=BLUE)
@@ -120,7 +126,7 @@ def dots(
 ) -> Axes:
     """A row per item, with a marker for each column."""
     frame, ylabel = canvas.leading(frame, top, ylabel)
-    ax, rows = canvas.axes(ax, len(frame)), np.arange(len(frame))
+    ax, rows = canvas.axes(ax, frame.index), np.arange(len(frame))
     for reference in references:
         ax.axvline(reference, color=GREY, linestyle=":", linewidth=1)
     marks = [
@@ -134,11 +140,11 @@ def dots(
         )[0]
         for number, (_, column) in enumerate(frame.items())
     ]
-    if len(marks) > 1:
-        canvas.legend(ax, marks, frame.columns)
     ax.grid(axis="y", color="#E8E8E8")
     ax.set_axisbelow(True)
     canvas.name_ticks(ax, "y", frame.index)
+    if len(marks) > 1:
+        canvas.legend(ax, marks, frame.columns)
     return canvas.label(ax, xlabel, ylabel)
 
 
@@ -162,7 +168,7 @@ def scatter(
         return canvas.label(_boxes(x, y, ax), ylabel, x.name, title)
     ax, across = canvas.axes(ax), x.to_numpy(float)
     if len(y) > MOST_POINTS:
-        cells = ax.hexbin(across, y, gridsize=50, mincnt=1, bins="log", cmap="Blues", vmin=0.3)
+        cells = ax.hexbin(across, y, gridsize=50, mincnt=1, bins="log", cmap=_COUNTS)
         ax.figure.colorbar(cells, ax=ax, label="Rows")
     else:
         ax.scatter(across, y, 12, BLUE, alpha=0.5 if len(y) < 1000 else 0.25, linewidths=0)
@@ -186,14 +192,14 @@ def bins_of(values: NDArray, count: int) -> NDArray:
 def _boxes(x: pd.Series, y: NDArray, ax: Axes | None) -> Axes:
     groups = pd.Series(y, x.index).groupby(x, observed=True)
     ends = groups.quantile(np.array([0.05, 0.25, 0.5, 0.75, 0.95])).unstack()
-    ax, rows, values = canvas.axes(ax, len(ends)), np.arange(len(ends)), ends.to_numpy().T
+    ax, rows, values = canvas.axes(ax, ends.index), np.arange(len(ends)), ends.to_numpy().T
     marks = [
         ax.hlines(rows, values[0], values[4], color=BLUE, linewidth=1),
         ax.hlines(rows, values[1], values[3], color=BLUE, linewidth=5),
         ax.plot(values[2], rows, "o", color="black", markerfacecolor="white", markersize=5)[0],
     ]
-    canvas.legend(ax, marks, ["90% of rows", "50% of rows", "Median"])
     canvas.name_ticks(ax, "y", ends.index)
+    canvas.legend(ax, marks, ["90% of rows", "50% of rows", "Median"])
     return ax
 
 
@@ -237,7 +243,7 @@ def curves(
 
 def heatmap(frame: pd.DataFrame, what: str, title: str = "", ax: Axes | None = None) -> Axes:
     """A frame's cells as colours; the names of its index and columns label the axes."""
-    ax = canvas.axes(ax, max(len(frame), 20), 7.0)
+    ax = canvas.axes(ax, frame.index, max(20 / len(frame), 1.6))
     image = ax.imshow(frame.to_numpy(float), cmap=canvas.RAMP, aspect="auto")
     ax.figure.colorbar(image, ax=ax).set_label(what, **canvas.AS_TEXT)
     for axis, names in (("x", frame.columns), ("y", frame.index)):

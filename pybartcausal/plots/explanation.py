@@ -16,6 +16,7 @@ from pybartcausal.results.shap import Shap
 
 MOST_DOTS = 1500
 """Rows in a swarm."""
+MOST_AVERAGED = 3000
 MOST_CURVES = 200
 
 
@@ -28,8 +29,14 @@ def _shap(source: Fit | Shap) -> tuple[Shap, str]:
 def shap_importance(
     source: Fit | Shap, *, top: int | None = 20, level: float = 0.95, ax: Axes | None = None
 ) -> Axes:
-    """Each input's mean absolute SHAP value, with its interval. Takes a fit or its `shap()`."""
+    """Each input's mean absolute SHAP value, with its interval. Takes a fit or its `shap()`.
+
+    Of more than 3,000 rows, a random 3,000 are averaged.
+    """
     values, what = _shap(source)
+    if (count := len(values.index)) > MOST_AVERAGED:
+        values = values.take(np.sort(np.random.default_rng(0).permutation(count)[:MOST_AVERAGED]))
+        what += f"\n{MOST_AVERAGED:,} of {count:,} rows"
     table = values.importance(level).sort_values("estimate", ascending=False, kind="stable")
     xlabel = f"Mean absolute SHAP value, with {100 * level:g}% interval"
     return charts.intervals(table, xlabel, "Input", title=what, top=top, ax=ax)
@@ -45,7 +52,7 @@ def shap_summary(source: Fit | Shap, *, top: int | None = 20, ax: Axes | None = 
     rng, frame = np.random.default_rng(0), values.to_frame()
     known = np.flatnonzero(values.base.notna())
     rows = rng.permutation(known)[:MOST_DOTS]
-    ax = canvas.axes(ax, int(1.4 * len(order)))
+    ax = canvas.axes(ax, order.index, 1.4)
     ax.axvline(0, color=canvas.GREY, linestyle=":", linewidth=1)
     for place, name in enumerate(order.index):
         x, own = frame[name].to_numpy()[rows], values.data[name].iloc[rows]
@@ -105,9 +112,19 @@ def shap_against(source: Fit | Shap, name: str, *, ax: Axes | None = None) -> Ax
 
 def dependence(table: pd.DataFrame, what: str, ax: Axes | None = None) -> Axes:
     """Partial dependence on one input as a curve in its band, or on two as a map."""
-    if table.index.nlevels == 1:
+    if table.index.nlevels > 1:
+        return charts.heatmap(table["estimate"].unstack(0, sort=False).iloc[::-1], what, ax=ax)
+    if charts.is_numeric(table.index):
         return charts.curves({"": table}, str(table.index.name), what, ax=ax)
-    return charts.heatmap(table["estimate"].unstack(0, sort=False).iloc[::-1], what, ax=ax)
+    return charts.intervals(table, what, str(table.index.name), None, ax=ax)
+
+
+def pairs(counts: pd.DataFrame, what: str, top: int = 20, ax: Axes | None = None) -> Axes:
+    """A map of the counts of pairs, among the inputs that are in most of them."""
+    counts = counts.mask(np.eye(len(counts), dtype=bool))
+    busiest, name = canvas.leading(counts.sum().sort_values(ascending=False), top, "Input")
+    shown = counts.loc[busiest.index, busiest.index]
+    return charts.heatmap(shown.rename_axis(index=name, columns=name), what, ax=ax)
 
 
 def individual(
@@ -117,6 +134,6 @@ def individual(
     ax, shown = canvas.axes(ax), curves.iloc[:: -(-len(curves) // MOST_CURVES)]
     x = curves.columns if charts.is_numeric(curves.columns) else np.arange(curves.shape[1])
     thin = ax.plot(x, shown.to_numpy().T, color=canvas.GREY, alpha=0.3, linewidth=0.6)
-    dependence(average, what, ax)
+    charts.curves({"": average}, str(average.index.name), what, ax=ax)
     canvas.legend(ax, [thin[0], ax.lines[-1]], [f"Each of {len(shown)} rows", "Mean of all rows"])
     return ax

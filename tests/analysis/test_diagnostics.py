@@ -5,6 +5,7 @@ import pytest
 import pybartcausal as pbc
 from tests.analysis.fits import SMALL, cross_section, fit_of
 
+pytestmark = pytest.mark.filterwarnings("ignore::pybartcausal.ConvergenceWarning")
 analysis = pbc.analysis
 
 

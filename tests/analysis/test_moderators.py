@@ -5,6 +5,7 @@ import pytest
 import pybartcausal as pbc
 from tests.analysis.fits import CAUSAL_KINDS, SMALL, cross_section, fit_of
 
+pytestmark = pytest.mark.filterwarnings("ignore::pybartcausal.ConvergenceWarning")
 analysis = pbc.analysis
 
 
