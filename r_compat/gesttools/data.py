@@ -11,13 +11,7 @@ from pandas.api.types import is_numeric_dtype
 from pybartcausal.datasets.gest import gesttools_panel
 from pybartcausal.design import DataError, Panel, as_frame
 from pybartcausal.sampling.chains import whole_number
-
-
-class RList:
-    """Lets a result's fields be read as R's are: `fit["mean.boot"]` is `fit.mean_boot`."""
-
-    def __getitem__(self, name: str) -> Any:
-        return vars(self)[name.replace(".", "_")]
+from r_compat.spelling.results import RList
 
 
 @dataclass(frozen=True, eq=False)

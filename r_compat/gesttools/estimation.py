@@ -10,8 +10,8 @@ import pandas as pd
 
 from pybartcausal.models.gmethods import bootstrap, grid, inference
 from pybartcausal.sampling.chains import whole_number
-from r_compat.gesttools.data import RList
 from r_compat.gesttools.translate import Call, translate
+from r_compat.spelling.results import RList
 
 _QUANTILES = {
     "Min.": "min",

@@ -1,0 +1,1 @@
+"""What the R-spelled packages share: R's argument names, result lists and model matrices."""
