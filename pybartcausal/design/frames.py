@@ -13,6 +13,9 @@ from .syntax import quote
 from .table import check_width
 from .vectors import as_numbers, read, stripped
 
+LEFT_OUT = "left out on saving"
+"""In the `attrs` of a loaded fit's data: the absent columns that its formula names to remove."""
+
 
 def as_frame(data: Any) -> pd.DataFrame:
     """A pandas frame from a pandas, polars or Arrow one, or from a dict of columns.
@@ -68,6 +71,11 @@ class Source:
     def absent(self, name: str) -> str:
         """The message for a name that is not a column."""
         hint = suggestion(name, self.labels) or f" The columns are {listing(self.labels)}."
+        if LEFT_OUT in self.frame.attrs:
+            hint += (
+                " A saved fit keeps only the columns that it uses, and those asked for with "
+                f"save(path, columns=[{name!r}])."
+            )
         return f"The data have no column {name!r}.{hint}"
 
     def __getitem__(self, name: str) -> pd.Series:

@@ -12,7 +12,7 @@ import pandas as pd
 from . import coding, screening
 from .errors import DataError, FormulaError, UnknownColumnError
 from .formula import Expansion, Parts, split, variables_of
-from .frames import Source, as_frame
+from .frames import LEFT_OUT, Source, as_frame
 from .panel import Panel
 from .recipe import Recipe
 from .syntax import Node
@@ -102,7 +102,7 @@ def check_names(nodes: Iterable[Node], source: Source) -> None:
     """Refuse a formula that mentions a column the data lack, even only to remove it."""
     for node in nodes:
         for name in node.names():
-            if name not in source:
+            if name not in source and name not in source.frame.attrs.get(LEFT_OUT, ()):
                 raise UnknownColumnError(source.absent(name))
 
 

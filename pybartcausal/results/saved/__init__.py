@@ -2,7 +2,7 @@
 
 from pybartcausal.results.saved.archive import LoadError
 from pybartcausal.results.saved.classes import register
-from pybartcausal.results.saved.fits import load, save
+from pybartcausal.results.saved.fits import load, load_all, save
 from pybartcausal.results.saved.graph import read, write
 
-__all__ = ["LoadError", "load", "read", "register", "save", "write"]
+__all__ = ["LoadError", "load", "load_all", "read", "register", "save", "write"]

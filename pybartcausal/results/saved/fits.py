@@ -8,7 +8,7 @@ import pandas as pd
 
 from pybartcausal.design import Column, DataError, Learnt, Recipe
 from pybartcausal.design.formula import Expansion, split, variables_of
-from pybartcausal.design.frames import Source
+from pybartcausal.design.frames import LEFT_OUT, Source
 from pybartcausal.design.history import History
 from pybartcausal.design.syntax import parse
 from pybartcausal.engine.binning import Cuts, Grid
@@ -60,8 +60,6 @@ register("StoredForest", StoredForest, checks.forest)
 register("Surface", Surface)
 register("TreePart", TreePart, checks.tree_part)
 
-LEFT_OUT = "left out on saving"
-
 _COLUMN_OPTIONS = (
     *("id", "time", "group", "offset", "propensity", "censored", "plausible_values"),
     *("survey_weights", "precision_weights"),
@@ -69,8 +67,11 @@ _COLUMN_OPTIONS = (
 _TERMS_OPTIONS = ("propensity_terms", "censoring_terms")
 
 
-def save(fit: Any, path: FilePath, columns: Iterable[str] = ()) -> None:
-    """Write a fit, with only the columns of its data that it uses and the further `columns`."""
+def save(fit: Any, path: FilePath, columns: Iterable[str] = (), **beside: Any) -> None:
+    """Write a fit, with only the columns of its data that it uses and the further `columns`.
+
+    `beside` are records that `load_all` gives back, and that `load` passes over.
+    """
     data = getattr(fit, "data", None)
     extra = [columns] if isinstance(columns, str) else list(map(str, columns))
     if data is not None:
@@ -82,7 +83,7 @@ def save(fit: Any, path: FilePath, columns: Iterable[str] = ()) -> None:
         fit = replace(fit, data=data.loc[:, [str(label) in kept for label in data.columns]])
     elif extra:
         raise DataError("This fit holds no rows, so it has no columns to keep.")
-    write(fit, path)
+    write({"fit": fit, **beside}, path)
 
 
 def load(path: FilePath) -> Any:
@@ -91,31 +92,42 @@ def load(path: FilePath) -> Any:
     Raises:
         LoadError: The file is not a saved fit, is damaged, or comes from a later version.
     """
-    fit = read(path)
+    return load_all(path)["fit"]
+
+
+def load_all(path: FilePath) -> dict[str, Any]:
+    """The `"fit"`, and whatever was saved beside it."""
+    saved = read(path)
+    fit = saved.get("fit") if isinstance(saved, dict) else None
     if not isinstance(fit, Fit | GEstimate | RegimeContrast):
-        raise LoadError(f"Cannot load {path}: it holds a {type(fit).__name__}, not a fit.")
+        raise LoadError(f"Cannot load {path}: it holds something other than a fit.")
     data: pd.DataFrame | None = getattr(fit, "data", None)
     if data is not None:
         source = Source(data)
         named = parse(fit.call.formula).names()  # type: ignore[union-attr]
         data.attrs[LEFT_OUT] = tuple(name for name in named if name not in source)
-    return fit
+    return saved
 
 
 def used_columns(fit: Any) -> set[str]:
     """The names of the raw columns that a fit reads."""
     options = fit.call.options
-    parts = split(fit.call.formula, causal=not isinstance(fit, BartFit))
-    nodes = [parts.outcome, parts.treatment]
-    for side in filter(None, (parts.confounders, parts.moderators)):
-        dot = Expansion(list(map(str, fit.data.columns)), interactions=False)
-        nodes += variables_of(dot.terms(side))
-    terms = (options.get(key) or "" for key in _TERMS_OPTIONS)
-    nodes += [parse(text.lstrip(" ~") or "1") for text in terms]
-    names = {name for node in nodes if node for name in node.names()}
+    names = formula_columns(fit.call.formula, fit.data, causal=not isinstance(fit, BartFit))
+    for text in (options.get(key) or "" for key in _TERMS_OPTIONS):
+        names.update(parse(text.lstrip(" ~") or "1").names())
     for given in map(options.get, _COLUMN_OPTIONS):
         if isinstance(given, tuple | list):
             names.update(map(str, given))
         elif isinstance(given, str | int):
             names.add(str(given))
     return names
+
+
+def formula_columns(formula: str, frame: pd.DataFrame, causal: bool) -> set[str]:
+    """The names of the raw columns that a formula reads, with `.` standing for all."""
+    parts = split(formula, causal)
+    nodes = [parts.outcome, parts.treatment]
+    for side in filter(None, (parts.confounders, parts.moderators)):
+        dot = Expansion(list(map(str, frame.columns)), interactions=False)
+        nodes += variables_of(dot.terms(side))
+    return {name for node in nodes if node for name in node.names()}

@@ -94,6 +94,16 @@ def test_further_columns_can_be_kept(tmp_path):
         fit.save(tmp_path / "other.pbc", columns=["shool"])
 
 
+def test_a_column_that_was_left_out_is_explained(tmp_path):
+    with pytest.raises(pbc.DataError, match=r"no column 'school'.*save\(path, columns="):
+        reloaded(fitted("bcf"), tmp_path).ate(by="school")
+
+
+def test_a_loaded_fit_refits_without_the_columns_that_its_formula_removes(tmp_path):
+    again = pbc.refit(reloaded(fitted("bart"), tmp_path), n_jobs=1)
+    np.testing.assert_array_equal(again.predict().draws, fitted("bart").predict().draws)
+
+
 def test_nothing_is_written_unasked(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     first = pbc.bart("y ~ x", people(), trees=3, **SMALL)
@@ -105,5 +115,5 @@ def test_nothing_is_written_unasked(tmp_path, monkeypatch):
 
 def test_a_file_that_holds_no_fit(tmp_path):
     write({"a": 1}, tmp_path / "other")
-    with pytest.raises(pbc.LoadError, match="holds a dict, not a fit"):
+    with pytest.raises(pbc.LoadError, match="other than a fit"):
         pbc.load(tmp_path / "other")

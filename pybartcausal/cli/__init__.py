@@ -1,0 +1,1 @@
+"""The command line: its file readers, its commands and the HTML report."""

@@ -1,0 +1,101 @@
+"""The typed cells of a CSV file or worksheet, which may be numbers or dates spelt as text."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pybartcausal.cli.request import Request
+from pybartcausal.design import DataError
+from pybartcausal.design.labels import NUMBER, label_of
+
+BLANKS = ("", "NA", "#N/A")
+"""Missing in any column. "None" and the like are labels, unless all else is numbers."""
+_GAPS_AMONG_NUMBERS = frozenset({"na", "n/a", "nan", "null", "<na>", "."})
+_CLEAR_DATE = re.compile(
+    r"(\d\d?[ -][A-Za-z]{3,9}\.?[ -]\d{4}|[A-Za-z]{3,9}\.? \d\d?,? \d{4}|\d{4}[/.]\d\d?[/.]\d\d?)"
+    r"(,? \d\d?:\d\d.*)?"
+)
+_GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:{0}\d{{3}})+"
+
+
+def clean(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def decimal_mark(cells: Iterable[Any], separator: str | None) -> str:
+    """A comma, if some number can only have a decimal comma and none can only have a point."""
+    texts = {cell.strip() for cell in cells if isinstance(cell, str)}
+    sure, unsure = {}, {}
+    for mark in ".,":
+        fraction = re.compile(rf"[-+]?\d*[{mark}]\d+(?:[eE][-+]?\d+)?").fullmatch
+        marked = set(filter(fraction, texts))
+        unsure[mark] = set(filter(re.compile(_GROUPED.format(f"[{mark}]")).fullmatch, marked))
+        sure[mark] = marked - unsure[mark]
+    if sure[","] and not sure["."] and (separator != "," or not unsure["."]):
+        return ","
+    if separator == ";" and unsure["."] and not sure["."]:
+        raise DataError(
+            f"{min(unsure['.'])!r} could have a decimal point or a point between thousands. "
+            "Give --decimal . or --thousands ."
+        )
+    return "."
+
+
+def tidied(column: pd.Series, request: Request) -> pd.Series:
+    """A column that holds text, as numbers or dates if that is what all of it spells."""
+    if column.dtype.kind != "O":
+        return column
+    codes, distinct = pd.factorize(column)
+    values = [clean(value) if isinstance(value, str) else value for value in distinct.tolist()]
+    values = [None if value in BLANKS else value for value in values]
+    converted: Any = None
+    if column.name not in request.verbatim:
+        converted = _numbers(values, str(column.name), request)
+        converted = _dates(values) if converted is None else converted
+    if converted is None:
+        converted = pd.Series(values, dtype=object).infer_objects()
+    taken = pd.Series(converted).array.take(codes, allow_fill=True)
+    return pd.Series(taken, column.index, name=column.name)
+
+
+def _numbers(values: list[Any], name: str, request: Request) -> Any:
+    numbers: list[Any] = []
+    for value in values:
+        if value is None or (isinstance(value, str) and value.casefold() in _GAPS_AMONG_NUMBERS):
+            numbers.append(np.nan)
+        elif isinstance(value, int | float) and not isinstance(value, bool):
+            numbers.append(value)
+        elif isinstance(value, str) and (text := _plain_number(value, name, request)):
+            numbers.append(text)
+        else:
+            return None
+    return pd.to_numeric(pd.Series(numbers, dtype=object))
+
+
+def _plain_number(cell: str, name: str, request: Request) -> str | None:
+    text = cell.replace("−", "-")
+    if request.thousands:
+        mark = r"\s" if request.thousands.isspace() else re.escape(request.thousands)
+        if grouped := re.match(_GROUPED.format(mark) + r"(?!\d)", text):
+            text = re.sub(mark, "", grouped[0]) + text[grouped.end() :]
+    if request.decimal == ",":
+        if "." in text and NUMBER.fullmatch(text.replace(",", "")):
+            raise DataError(
+                f"Column {name!r} holds {cell!r}, but the file has decimal commas. If the point "
+                "is between thousands, give --thousands ."
+            )
+        text = text.replace(",", ".")
+    return text if NUMBER.fullmatch(text) else None
+
+
+def _dates(values: list[Any]) -> Any:
+    """Dates with the month in words, or the year first, which can be read in one way only."""
+    known = [value for value in values if value is not None]
+    if not all(_CLEAR_DATE.fullmatch(label_of(value)) for value in known):
+        return None
+    dates = pd.to_datetime(values, format="mixed", errors="coerce", utc=True).tz_localize(None)
+    return dates if dates.notna().sum() == len(known) else None

@@ -1,0 +1,179 @@
+"""Finding the table in a CSV file or a worksheet, among titles, empty rows and notes."""
+
+import csv
+import io
+import re
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pybartcausal.cli import cells
+from pybartcausal.cli.request import Request
+from pybartcausal.design import DataError
+from pybartcausal.design.errors import in_rows
+from pybartcausal.design.labels import label_of
+from pybartcausal.design.screening import warn
+from pybartcausal.design.table import check_width
+
+HEADER_ROWS = 50
+"""The header is looked for among this many rows."""
+_SAMPLE_CELLS = 20_000
+_SEPARATORS = ",;\t|"
+_LETTER = re.compile(r"[^\W\d_]")
+_TOTAL = re.compile(r"(?i)(grand |sub-?)?(totals?|sum|mean|average)( \w+)?:?")
+
+Rows = Sequence[Sequence[Any]]
+
+
+def find_header(rows: Rows, wanted: frozenset[str]) -> tuple[tuple[int, int], int]:
+    """The first row with the most wanted names, then the most words; and that score."""
+    scores = [
+        (len(wanted.intersection(names)), sum(map(bool, map(_LETTER.search, names))))
+        for names in map(_names, rows[:HEADER_ROWS])
+    ] or [(0, 0)]
+    return max(scores), scores.index(max(scores))
+
+
+def _names(row: Sequence[Any]) -> list[str]:
+    return ["" if pd.isna(cell) else cells.clean(label_of(cell)) for cell in row]
+
+
+def read_csv(path: Path, request: Request) -> pd.DataFrame:
+    raw = _text(path, request.encoding).encode()
+    marks = request.separator or _SEPARATORS
+    heads = {mark: list(islice(_records(raw, mark), HEADER_ROWS)) for mark in marks}
+    separator = max(heads, key=lambda mark: find_header(heads[mark], request.wanted)[0])
+    top = find_header(heads[separator], request.wanted)[1]
+    records = _records(raw, separator)
+    names = _names(next(islice(records, top, None)))
+    check_width(len(names), "The file")
+    skipped = records.line_num
+    sample = list(islice(records, max(_SAMPLE_CELLS // max(len(names), 1), 20)))
+    request = _with_decimal(request, sample, separator)
+    width = max(map(len, [names, *sample]))
+    if all(len(row) == len(names) + 1 and row[-1].strip() for row in sample[:20]) and sample:
+        names.insert(0, "")  # R's write.table gives row names no heading
+    body = io.BytesIO(raw)
+    for _ in range(skipped):
+        body.readline()
+    try:
+        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+            frame = pd.read_csv(
+                body,
+                sep=separator,
+                names=range(width),
+                index_col=False,
+                dtype={at: str for at, name in enumerate(names) if name in request.verbatim},
+                decimal=request.decimal,
+                na_values=cells.BLANKS,
+                keep_default_na=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                low_memory=False,
+            )
+    except pd.errors.ParserError as error:
+        _check_lengths(raw, separator, top, width)
+        raise DataError(f"A quotation mark is never closed ({str(error).strip()}).") from None
+    if len(frame) and frame[len(names) - 1].isna().any():  # pandas fills short rows in silence
+        _check_lengths(raw, separator, top, width, len(names))
+    return table(frame, names, top, request)
+
+
+def _text(path: Path, encoding: str) -> str:
+    advice = "Save it as 'CSV UTF-8', or name its encoding: --encoding cp1252 or --encoding utf-16."
+    try:
+        text = path.read_text(encoding).removeprefix("\ufeff")
+    except UnicodeError:
+        raise DataError(f"The file is not {encoding} text. {advice}") from None
+    if "\0" in text:
+        raise DataError(f"The file has NUL characters, so it is not {encoding} text. {advice}")
+    if not text or text.isspace():
+        raise DataError("The file is empty.")
+    return text
+
+
+def _records(raw: bytes, separator: str) -> Any:
+    csv.field_size_limit(2**31 - 1)
+    lines = io.TextIOWrapper(io.BytesIO(raw), "utf-8")
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _check_lengths(raw: bytes, separator: str, top: int, most: int, least: int = 0) -> None:
+    for number, row in enumerate(islice(_records(raw, separator), top + 1, None), top + 2):
+        if len(row) > most or (1 < len(row) < least and any(row)):
+            raise DataError(
+                f"Row {number} has {len(row)} cells, where the header has {least or most}. A value "
+                f"may be lost, or hold a {separator!r} without quotation marks around it."
+            )
+
+
+def _with_decimal(request: Request, sample: Rows, separator: str | None) -> Request:
+    mark = request.decimal or {".": ",", ",": "."}.get(request.thousands or "")
+    return replace(request, decimal=mark or cells.decimal_mark(chain(*sample), separator))
+
+
+def read_sheet(rows: Rows, request: Request) -> pd.DataFrame:
+    """The table among a worksheet's rows of cells."""
+    if not rows:
+        raise DataError("The sheet is empty.")
+    top = find_header(rows, request.wanted)[1]
+    body = rows[top + 1 :]
+    request = _with_decimal(request, body[: max(_SAMPLE_CELLS // len(rows[top]), 20)], None)
+    frame = pd.DataFrame(body, columns=range(len(rows[top])))
+    return table(frame, _names(rows[top]), top, request)
+
+
+def table(body: pd.DataFrame, names: list[str], top: int, request: Request) -> pd.DataFrame:
+    """The rows under the header, numbered as a spreadsheet shows them."""
+    names = names + [""] * (body.shape[1] - len(names))
+    body.index = pd.RangeIndex(top + 2, top + 2 + len(body), name="row")
+    columns = [cells.tidied(body[at].rename(name), request) for at, name in enumerate(names)]
+    filled = np.array([column.notna() for column in columns])
+    keep = filled.any(axis=0) & ~_notes(columns, filled)
+    if not keep.any():
+        raise DataError("The file has a header, but no rows under it.")
+    if not keep.all():  # a note may have been all that kept a column from being numbers
+        columns = [cells.tidied(column[keep], request) for column in columns]
+    _refuse_totals(columns)
+    return pd.concat([c for at, c in enumerate(columns) if _is_variable(c, at)], axis=1)
+
+
+def _notes(columns: list[pd.Series], filled: np.ndarray) -> np.ndarray:
+    """Rows with nothing but text in their first cell, such as a source under the table."""
+    used = np.flatnonzero(filled.any(axis=1))
+    if len(used) < 3:
+        return np.zeros(filled.shape[1], bool)
+    first = columns[used[0]]
+    alone = filled[used[0]] & (filled.sum(axis=0) == 1)
+    alone[alone] = [isinstance(cell, str) and bool(_LETTER.search(cell)) for cell in first[alone]]
+    if alone.any():
+        warn(
+            f"Left out {in_rows(first.index, alone)}, with nothing but a note: "
+            f"{first[alone].iloc[0][:60]!r}."
+        )
+    return alone
+
+
+def _refuse_totals(columns: list[pd.Series]) -> None:
+    for column in columns:
+        for row, cell in column.iloc[-3:].items() if column.dtype.kind == "O" else ():
+            if isinstance(cell, str) and _TOTAL.fullmatch(cell) and (column == cell).sum() == 1:
+                raise DataError(f"Row {row} is marked {cell!r}, so it is no observation. Delete it.")
+
+
+def _is_variable(column: pd.Series, position: int) -> bool:
+    if column.name or column.isna().all():
+        return bool(column.name)
+    if position == 0 and column.is_unique:
+        return False  # row names, as R and pandas write them
+    raise DataError(
+        f"Column {position + 1} has no name, but has values in "
+        f"{in_rows(column.index, column.notna().to_numpy())}. Name it, or look there for a "
+        "separator inside a value, such as a decimal comma."
+    )

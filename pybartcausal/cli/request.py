@@ -1,0 +1,20 @@
+"""What the user asked of a data file."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Request:
+    """How to read a file. What is None is worked out from the file, where that is not a guess."""
+
+    wanted: frozenset[str] = frozenset()
+    """Columns that the model names. They tell the header from a title, and the sheet from others."""
+    verbatim: frozenset[str] = frozenset()
+    """Columns that are only copied, so that an id such as 007 stays as it is."""
+    sheet: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    thousands: str | None = None
+    encoding: str = "utf-8"
+    missing: tuple[str, ...] = ()
+    """Codes for a missing value: `-9`, `-9,-8`, or for one column `age=99`."""
