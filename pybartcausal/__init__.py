@@ -5,6 +5,7 @@ from types import ModuleType
 
 from pybartcausal import datasets
 from pybartcausal.design import DataError, FormulaError
+from pybartcausal.design.wide import wide_to_long
 from pybartcausal.engine.binning import Cuts
 from pybartcausal.engine.forest import Moves
 from pybartcausal.models.bart import bart
@@ -52,6 +53,7 @@ __all__ = [
     "ltmle",
     "refit",
     "s_learner",
+    "wide_to_long",
     "x_learner",
 ]
 

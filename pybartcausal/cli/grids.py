@@ -164,7 +164,9 @@ def _refuse_totals(columns: list[pd.Series]) -> None:
     for column in columns:
         for row, cell in column.iloc[-3:].items() if column.dtype.kind == "O" else ():
             if isinstance(cell, str) and _TOTAL.fullmatch(cell) and (column == cell).sum() == 1:
-                raise DataError(f"Row {row} is marked {cell!r}, so it is no observation. Delete it.")
+                raise DataError(
+                    f"Row {row} is marked {cell!r}, so it is no observation. Delete it."
+                )
 
 
 def _is_variable(column: pd.Series, position: int) -> bool:

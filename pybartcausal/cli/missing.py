@@ -24,7 +24,9 @@ def check_columns(declared: Iterable[str], columns: Iterable[str]) -> None:
     known = list(columns)
     for name in (spec.rpartition("=")[0] for spec in declared):
         if name and name not in known:
-            raise DataError(f"--missing names {name!r}, which is no column.{suggestion(name, known)}")
+            raise DataError(
+                f"--missing names {name!r}, which is no column.{suggestion(name, known)}"
+            )
 
 
 def blanked(column: pd.Series, declared: Iterable[str]) -> pd.Series:
@@ -35,7 +37,9 @@ def blanked(column: pd.Series, declared: Iterable[str]) -> pd.Series:
     numbers = [float(code) for code in codes if NUMBER.fullmatch(code)]
     if column.dtype.kind in "iuf":
         # A float32 column holds -9.9 only roughly.
-        coded = column.isin(pd.Series(numbers).astype(column.dtype) if column.dtype.kind == "f" else numbers)
+        coded = column.isin(
+            pd.Series(numbers).astype(column.dtype) if column.dtype.kind == "f" else numbers
+        )
     else:
         labels = {value: label_of(value) for value in column.dropna().unique()}
         coded = column.isin(

@@ -58,7 +58,7 @@ def _choose(matches: Mapping[str, int], chosen: str | None, what: str) -> str:
 def _workbook(path: Path, request: Request) -> pd.DataFrame:
     calamine = require("python_calamine", "files", "Reading a workbook")
     with calamine.CalamineWorkbook.from_path(path) as book:
-        names = [request.sheet] if request.sheet in book.sheet_names else book.sheet_names
+        names = [name for name in book.sheet_names if name == request.sheet] or book.sheet_names
         sheets = {name: book.get_sheet_by_name(name) for name in names}
         matches = {
             name: grids.find_header(sheet.to_python(nrows=grids.HEADER_ROWS), request.wanted)[0][0]

@@ -8,7 +8,7 @@ class Request:
     """How to read a file. What is None is worked out from the file, where that is not a guess."""
 
     wanted: frozenset[str] = frozenset()
-    """Columns that the model names. They tell the header from a title, and the sheet from others."""
+    """Columns that the model names. They tell which row is the header, and which sheet is meant."""
     verbatim: frozenset[str] = frozenset()
     """Columns that are only copied, so that an id such as 007 stays as it is."""
     sheet: str | None = None

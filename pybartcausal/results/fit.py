@@ -97,6 +97,15 @@ class Fit:
 
         save(self, path, columns)
 
+    def to_arviz(self, rows: bool = False) -> Any:
+        """The draws of the average effects and parameters, for ArviZ.
+
+        With `rows`, also each row's effect and mean outcome, and what `az.loo` needs.
+        """
+        from pybartcausal.results.export import to_arviz
+
+        return to_arviz(self, rows)
+
     def column(self, option: str) -> NDArray | None:
         """The values in the data of a per-row option such as `survey_weights`, if it was given."""
         name = self.call.options.get(option)

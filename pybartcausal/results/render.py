@@ -89,7 +89,10 @@ _LATEX = str.maketrans(
         "≤": r"$\le$",
         "≥": r"$\ge$",
     }
-    | {letter: f"$\\{name}$" for letter, name in zip("σμτδ", ("sigma", "mu", "tau", "delta"), strict=True)}
+    | {
+        letter: f"$\\{name}$"
+        for letter, name in zip("σμτδ", ("sigma", "mu", "tau", "delta"), strict=True)
+    }
     | dict.fromkeys(map(chr, [*range(32), 127]), " ")
 )
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from pybartcausal.results.render import Cells, Html, Latex, Markdown, Markup
+
 _HEADINGS = {
     "estimate": "Estimate",
     "sd": "SD",
@@ -41,9 +43,40 @@ class Summary:
             raise AttributeError(f"The summary has no table {name!r}, only {', '.join(tables)}.")
         return tables[name]
 
+    def caption(self, name: str) -> str:
+        """The heading of a table."""
+        return self.captions.get(name, name.capitalize())
+
+    def to_html(self) -> str:
+        """The summary as a piece of a page, which is also how a notebook shows it."""
+        return f'<div class="pybartcausal-summary">\n{self._marked_up(Html())}</div>\n'
+
+    def to_markdown(self) -> str:
+        """The summary as Markdown, with pipe tables."""
+        return self._marked_up(Markdown())
+
+    def to_latex(self) -> str:
+        """The summary as a piece of a LaTeX document. It needs no package."""
+        return self._marked_up(Latex())
+
+    def _repr_html_(self) -> str:
+        return self.to_html()
+
+    def _marked_up(self, markup: Markup) -> str:
+        tables = [
+            markup.table(self.caption(name), Cells.of(as_text(table)))
+            for name, table in self.tables.items()
+        ]
+        lines, notes = (
+            [markup.lines(texts)] if texts else []
+            for texts in (list(self.lines), [f"Note: {note}" for note in self.notes])
+        )
+        blocks = [markup.title(self.title), *tables[:1], *lines, *tables[1:], *notes]
+        return "\n\n".join(blocks) + "\n"
+
     def __repr__(self) -> str:
         tables = [
-            f"{_wrap(self.captions.get(name, name.capitalize()))}:\n{as_text(table).to_string()}"
+            f"{_wrap(self.caption(name))}:\n{as_text(table).to_string()}"
             for name, table in self.tables.items()
         ]
         lines = "\n".join(map(_wrap, self.lines))

@@ -1,0 +1,120 @@
+"""From the words of a command to a frame and a fit."""
+
+import inspect
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+import pandas as pd
+
+import pybartcausal as pbc
+from pybartcausal.cli import missing
+from pybartcausal.cli.readers import read_table
+from pybartcausal.cli.request import Request
+from pybartcausal.design.syntax import parse
+from pybartcausal.models.refit import ESTIMATORS
+from pybartcausal.results.saved.fits import formula_columns
+
+MODELS: dict[str, Callable[..., Any]] = {**ESTIMATORS, "gest": pbc.gest, "ltmle": pbc.ltmle}
+_SHOWN = 8
+
+
+def split_list(specs: Iterable[str]) -> list[str]:
+    return [item.strip() for spec in specs for item in spec.split(",") if item.strip()]
+
+
+def read(
+    path: Path,
+    reading: dict[str, Any],
+    wanted: Iterable[str],
+    panel: dict[str, Any],
+    verbatim: Iterable[str] = (),
+    strict: bool = False,
+) -> pd.DataFrame:
+    """A file's table, long if it was wide. `panel` has the `id` and `time` of a panel.
+
+    If `strict`, a column that `--missing` names must be there; new rows may lack some.
+    """
+    specs = (spec.partition("=") for spec in split_list(reading["wide"]))
+    wide = {name: pattern or name for name, _, pattern in specs}
+    keys = {key: panel[key] for key in ("id", "time") if panel.get(key)}
+    settings = {key: value for key, value in reading.items() if key != "wide"}
+    names = frozenset([*wanted, *keys.values()])
+    frame = read_table(path, Request(names, frozenset(verbatim), **settings))
+    if strict:
+        missing.check_columns(reading["missing"], frame.columns)
+    click.echo(_description(path, frame, set(verbatim)), err=True)
+    if wide and keys.get("time") not in frame:
+        frame = pbc.wide_to_long(frame, wide, **keys)
+    return frame
+
+
+def _description(path: Path, frame: pd.DataFrame, verbatim: set[str]) -> str:
+    """Enough for the user to see that the file was read as meant."""
+    text = [name for name, of in frame.dtypes.items() if of.kind == "O" and name not in verbatim]
+    gaps = [f"{name} ({count:,})" for name, count in frame.isna().sum().items() if count]
+    parts = [f"Read {len(frame):,} rows and {frame.shape[1]:,} columns from {path}."]
+    for label, names in (("Categories", text), ("Missing", gaps)):
+        more = f" and {len(names) - _SHOWN:,} more" * (len(names) > _SHOWN)
+        parts += [f"{label}: {', '.join(names[:_SHOWN])}{more}."] * bool(names)
+    return " ".join(parts)
+
+
+def keywords(given: dict[str, Any], settings: Iterable[str]) -> dict[str, Any]:
+    """The estimator's keywords: the options that were given, and each `--set name=value`."""
+    options = {name: value for name, value in given.items() if value is not None}
+    if "plausible_values" in options:
+        options["plausible_values"] = split_list([options["plausible_values"]])
+    if "trees" in options:
+        counts = split_list([options["trees"]])
+        if not counts or not all(map(str.isdecimal, counts)):
+            raise click.UsageError("--trees takes a number, or one for each forest, as in 70,40.")
+        options["trees"] = tuple(map(int, counts)) if counts[1:] else int(counts[0])
+    for setting in settings:
+        name, equals, value = setting.partition("=")
+        if not equals:
+            raise click.UsageError(f"--set takes NAME=VALUE, not {setting!r}.")
+        options[name.replace("-", "_")] = literal(value)
+    return options
+
+
+def literal(text: str) -> Any:
+    """A number, a list, true or false if the text spells one; or else the text."""
+    try:
+        return json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
+    except ValueError:
+        return text
+
+
+def choose_model(name: str | None, formula: str, options: dict[str, Any]) -> str:
+    """The estimator that was named or that suits the formula, if it takes these options."""
+    tree = parse(formula)
+    if name is None:
+        causal = tree.is_chain("~") and tree.args[-1].is_chain("|")
+        name = "lbcf" if options.keys() & {"id", "time"} else "bcf" if causal else "bart"
+    parameters = dict(inspect.signature(MODELS[name], eval_str=True).parameters)
+    known = parameters.keys() - {"formula", "data", "z", "options"}
+    if "options" in parameters:
+        known |= get_args(parameters["options"].annotation)[0].__annotations__.keys()
+    for option in options.keys() - known:
+        raise click.UsageError(f"{name} has no option {option.replace('_', '-')}.")
+    if "id" in known and not options.keys() >= {"id", "time"}:
+        raise click.UsageError(f"{name} is for panels, and needs both --id and --time.")
+    return name
+
+
+def fit_frame(
+    model: str, formula: str, frame: pd.DataFrame, options: dict[str, Any], codes: Iterable[str]
+) -> Any:
+    """The fit, with a note of the `codes` that were read as missing."""
+    if isinstance(given := options.get("propensity"), str) and given not in frame:
+        options["propensity"] = literal(given)
+    named = formula_columns(formula, frame, causal=model != "bart")
+    missing.warn_of_undeclared(frame.loc[:, frame.columns.isin(named - {options.get("id")})])
+    fit = MODELS[model](formula, frame, **options)
+    if not (declared := "; ".join(codes)):
+        return fit
+    return replace(fit, notes=(*fit.notes, f"These codes were read as missing: {declared}."))

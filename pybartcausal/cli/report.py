@@ -1,0 +1,137 @@
+"""What the HTML report says about each kind of fit."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from pybartcausal import plots
+from pybartcausal.cli.page import Section, bullets, document, figure, figures, paragraph, table
+from pybartcausal.cli.subgroups import effect_by, most_telling
+from pybartcausal.design import DataError
+from pybartcausal.plots import charts
+from pybartcausal.plots.checks import monitored
+from pybartcausal.plots.words import quantity
+from pybartcausal.results.convergence import R_HAT_LIMIT
+from pybartcausal.results.estimands import Estimands
+from pybartcausal.results.fit import Fit
+from pybartcausal.results.longitudinal import LongitudinalFit
+from pybartcausal.results.summary import Summary
+
+_EXPLAINED_UNITS = 200
+
+
+def page(fit: Any, by: Sequence[str] = (), level: float = 0.95) -> str:
+    """The report on a fit. It shows averages and pictures, and no row's values as text."""
+    if by and not isinstance(fit, Estimands):
+        raise DataError("--by needs an effect for each row, which this model does not have.")
+    summary = fit.summary(level)
+    if isinstance(fit, Estimands):
+        sections = list(_causal(fit, summary, by, level))
+    elif isinstance(fit, Fit):
+        sections = list(_regression(fit, level))
+    else:
+        sections = [_estimates(fit, summary, level)]
+    sections[0].parts.insert(1, bullets(summary.lines))
+    title = fit.title if isinstance(fit, Fit) else summary.title
+    formula = fit.call.formula if isinstance(fit, Fit) else fit.formula
+    return document(title, formula, summary.notes, sections)
+
+
+def _tables(summary: Summary, *names: str) -> list[str]:
+    return [table(summary.caption(name), summary[name]) for name in names if name in summary.tables]
+
+
+def _causal(fit: Any, summary: Summary, by: Sequence[str], level: float) -> Iterator[Section]:
+    yield Section(
+        "Effect",
+        [
+            *_tables(summary, "effects"),
+            paragraph(
+                "The ATE averages over all rows, the ATT over the treated and the ATC over the "
+                "controls. They are causal only if the covariates hold every common cause of "
+                "treatment and outcome, which the data cannot show."
+            ),
+            figures(
+                figure("Posterior of the average effect", plots.effect_posterior, fit, level=level),
+                figure("Each row's effect, with its interval", plots.ranked, fit, level=level),
+            ),
+            *_tables(summary, "waves", "doubly_robust"),
+        ],
+    )
+    if isinstance(fit, LongitudinalFit):
+        pictures = figures(
+            figure("The last step, with and without treatment", plots.trajectories, fit),
+            figure("Each row's growth without treatment", plots.growth_histogram, fit),
+        )
+        yield Section("Growth", [*_tables(summary, "growth"), pictures, *_tables(summary, "noise")])
+    yield from _subgroups(fit, by, level)
+    advice = (
+        "Effects rest on comparing treated and control rows that are alike. Where one arm has "
+        "almost no rows, they are extrapolated."
+    )
+    picture = figure("The chance of treatment in each arm", plots.overlap, fit)
+    yield Section("Overlap", [paragraph(advice), figures(picture)])
+    yield from _checks(fit, level)
+
+
+def _regression(fit: Fit, level: float) -> Iterator[Section]:
+    pictures = figures(
+        figure("The outcome against its prediction, in sample", plots.fitted, fit),
+        figure("Each row's prediction, with its interval", plots.ranked, fit, level=level),
+    )
+    yield Section("Fit", [pictures])
+    yield from _checks(fit, level)
+
+
+def _estimates(fit: Any, summary: Summary, level: float) -> Section:
+    lead, *others = summary.tables
+    caption = f"The causal parameters, with {100 * level:g}% intervals"
+    picture = figure(caption, charts.intervals, fit.confint(level), "Estimate", "")
+    return Section(
+        "Effect", [*_tables(summary, lead), figures(picture), *_tables(summary, *others)]
+    )
+
+
+def _checks(fit: Fit, level: float) -> Iterator[Section]:
+    watched = monitored(fit)
+    advice = (
+        f"Chains that agree have an R-hat near 1; over {R_HAT_LIMIT}, run them longer. ESS is the "
+        "number of independent draws that they are worth."
+    )
+    traces = (figure(f"Draws of {name}", plots.trace, fit, name) for name in watched.index[:2])
+    diagnostics = table("Monitored quantities", watched.table(level))
+    yield Section("Convergence", [paragraph(advice), diagnostics, figures(*traces)])
+    yield _importance(fit, level)
+
+
+def _importance(fit: Fit, level: float) -> Section:
+    unit = np.arange(len(fit.data)) if fit.layout is None else fit.layout.unit
+    chosen = np.random.default_rng(0).permutation(unit.max() + 1)[:_EXPLAINED_UNITS]
+    shap = fit.shap(fit.data[np.isin(unit, chosen)])
+    what = "effect" if isinstance(fit, Estimands) else "prediction"
+    caption = f"How far each input moves the {what}, in {len(chosen):,} units"
+    pictures = [figure(caption, plots.shap_importance, shap, top=15, level=level)]
+    if not fit.importance().empty:
+        pictures.append(figure("How often it is split on", plots.importance, fit, top=15))
+    advice = "These describe the model. They do not say that changing an input would matter."
+    return Section("Importance", [paragraph(advice), figures(*pictures)])
+
+
+def _subgroups(fit: Estimands, by: Sequence[str], level: float) -> Iterator[Section]:
+    parts = []
+    if not by:
+        by = most_telling(fit)
+        parts.append(
+            paragraph(
+                "The covariates along which the estimated effects differ most. They were picked "
+                "after seeing the results, so treat differences as leads, not findings."
+            )
+        )
+    for name in by:
+        frame = effect_by(fit, name, level)
+        picture = figure("", charts.intervals, frame, quantity(fit), name, rows=len(frame))
+        caption = f"ATE by {name}, with {100 * level:g}% intervals"
+        parts.append(figures(table(caption, frame), picture))
+    if by:
+        yield Section("Subgroups", parts)
