@@ -13,12 +13,17 @@ from pybartcausal.results.causal import CausalFit
 from pybartcausal.results.cross_section import BartFit, CrossSectionFit
 from pybartcausal.results.fit import split_shares
 from pybartcausal.results.posterior import Posterior
+from pybartcausal.results.surface import Surface
 from pybartcausal.sampling.chains import Sampler
 from r_compat.adapters.packages import require
 from r_compat.adapters.session import Answer
 
 Quantities = dict[str, NDArray]
 """Draws (all chains × rows), by the name of the quantity."""
+_HELD_IN_R = (
+    "This fit's trees are in R, so they cannot be explained or saved here. "
+    "r_compat.from_dbarts(fit) brings over those of dbarts."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -68,6 +73,12 @@ class RFit(CrossSectionFit):
     @cached_property
     def _training(self) -> Quantities:
         return self.fitted or self.answer(self.training_inputs)
+
+    def surface(self, of: str) -> Surface:
+        raise TypeError(_HELD_IN_R)
+
+    def save(self, path: Any, columns: Any = ()) -> None:
+        raise TypeError(_HELD_IN_R)
 
     def importance(self) -> pd.DataFrame:
         """The share of each forest's splits that are on each input (inputs × forests)."""

@@ -18,7 +18,7 @@ from pybartcausal.results.cross_section import BartFit
 from pybartcausal.results.surface import Surface
 from pybartcausal.sampling.chains import Sampler
 from r_compat.adapters.fits import RBartFit, scalars_of
-from r_compat.adapters.imported_trees import Meaning, Nodes, tree_part
+from r_compat.adapters.imported_trees import Meaning, Nodes, in_batches, tree_part
 from r_compat.adapters.packages import interface
 from r_compat.adapters.session import Answer, call
 
@@ -57,11 +57,13 @@ def from_dbarts(r_fit: Any, data: Any = None) -> BartFit:
     part = tree_part(nodes, trees, meanings, table.select(reading.recipe.confounders))
     offset = 0.0 if export["offset"] is None else export["offset"]
     outcome = Outcome(export["y"], bool(export["binary"][0]), offset).scaled(True, centred=False)
-    trees_alone = outcome.latent(Surface.of([part]))
-    _check(trees_alone, table, export["first"].reshape(chains * draws, -1), outcome.spread)
+    total = Surface.of(in_batches(part, trees))
+    _check(
+        outcome.latent(total), table, export["first"].reshape(chains * draws, -1), outcome.spread
+    )
     if (name := reading.name_of("offset")) is None:  # then any offset is the same in every row
         outcome = replace(outcome, centre=outcome.centre + np.mean(offset))
-    latent = outcome.latent(Surface.of([part]), name)
+    latent = outcome.latent(total, name)
     sampler = Sampler(chains, burn * thin, draws, thin)
     return BartFit(
         title="Probit BART from dbarts" if outcome.binary else "BART from dbarts",

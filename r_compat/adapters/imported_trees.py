@@ -1,6 +1,7 @@
 """From dbarts' table of nodes to our stored trees, over a grid of the cuts that they use."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from pybartcausal.engine.rules import MAX_CUTS, MAX_LEVELS, MISSING_BIT, MISSING
 from pybartcausal.engine.stored import StoredForest
 from pybartcausal.engine.trees import LEAF, MAX_LEAVES
 from pybartcausal.results.parts import Coder, TreePart
+
+BATCH = 200
 
 
 class Nodes(NamedTuple):
@@ -91,3 +94,18 @@ def _tree_bounds(split: NDArray) -> NDArray:
     if (leaves := (np.diff(bounds).max() + 1) // 2) > MAX_LEAVES:
         raise DataError(f"A tree has {leaves} leaves, and the limit is {MAX_LEAVES}.")
     return bounds
+
+
+def in_batches(part: TreePart, trees: int) -> list[TreePart]:
+    """A large forest as several whose sum it is, so that float32 rounding does not pile up."""
+    if trees <= BATCH:
+        return [part]
+    forest = part.forest
+    sizes = np.diff(_tree_bounds(forest.column != LEAF)).reshape(-1, trees)
+    batch = np.repeat(np.tile(np.arange(trees) // BATCH, len(sizes)), sizes.ravel())
+    parts = []
+    for number, first in enumerate(range(0, trees, BATCH)):
+        starts = np.append(0, np.cumsum(sizes[:, first : first + BATCH].sum(axis=1)))
+        own = StoredForest(forest.column[batch == number], forest.payload[batch == number], starts)
+        parts.append(replace(part, forest=own))
+    return parts

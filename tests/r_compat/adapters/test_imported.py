@@ -51,7 +51,7 @@ def test_values_at_a_cut_many_cuts_and_many_levels():
     data["g"] = pd.Categorical(rng.integers(70, size=800).astype(str))
     data["y"] = np.sin(30 * data["x"]) + data["tied"] / 50 + data["g"].cat.codes % 3
     probs = ", n.cuts = c(2000L, 100L, rep(1L, 70)), split.probs = c(70, 20, rep(1, 70))"
-    r_fit = bart2(data, "x + tied + g", ", n.trees = 200" + probs)
+    r_fit = bart2(data, "x + tied + g", ", n.trees = 250" + probs)
     fit = from_dbarts(r_fit, data)
     grid = fit.forests["forest"].coder.grid
     assert np.bincount(grid.source).tolist()[::2] >= [2, 3]
@@ -89,6 +89,9 @@ def test_an_adapters_fit_comes_with_its_formula():
     np.testing.assert_allclose(fit.predict().draws, theirs.predict().draws, atol=1e-6)
     pd.testing.assert_frame_equal(fit.importance(), theirs.importance())
     assert fit.call.options["prior"].k_df == 3
+    assert list(fit.shap(data[:3]).to_frame()) == ["x1", "x4", "x5"]
+    with pytest.raises(TypeError, match="from_dbarts"):
+        theirs.shap()
     assert np.isfinite(fit.predict(data.assign(x1=np.nan, x4=None)).mean()).all()
 
 
