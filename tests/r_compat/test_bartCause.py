@@ -40,7 +40,8 @@ def test_fields_and_the_variances_of_each_target(study):
     quant, hpd = (estimate(fit, "cate", style) for style in ("quant", "hpd"))
     np.testing.assert_allclose(quant[2:], np.quantile(cate, [0.025, 0.975]))
     assert np.mean((cate >= hpd["ci.lower"]) & (cate <= hpd["ci.upper"])) >= 0.95
-    assert np.ptp(hpd[2:]) <= np.ptp(quant[2:])
+    ranked = np.sort(cate)
+    assert np.ptp(hpd[2:]) <= np.min(ranked[191:] - ranked[:-191])
     assert "population average" in repr(summary(fit))
 
 
