@@ -16,8 +16,9 @@ from pybartcausal.plots import explanation
 from pybartcausal.plots.words import quantity, tree_fit
 from pybartcausal.results.dependence import Dependence
 from pybartcausal.results.fit import Fit
+from pybartcausal.results.longitudinal import LongitudinalFit
 from pybartcausal.results.posterior import Posterior
-from pybartcausal.results.sheets import main_quantity, sheets, variable_of
+from pybartcausal.results.sheets import derived_inputs, main_quantity, sheets, variable_of
 from pybartcausal.sampling.chains import whole_number
 
 QUANTILES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
@@ -44,10 +45,14 @@ class _Rows:
             for sheet in self.sheets
         ]
         self.columns = {c.name: c for sheet in self.sheets for c in sheet.tables[0].columns}
+        self.derived = derived_inputs(fit) if isinstance(fit, LongitudinalFit) else {}
+        self.indicators = self.derived.keys() - getattr(fit, "variables", ())
+        """Whether an outcome was seen, and whether a unit had come in."""
 
     def inputs(self, variable: str) -> list[str]:
         """The inputs that move with a variable: in a panel, those of every wave."""
-        names = [n for n in self.columns if variable in (n, variable_of(self.fit, n))]
+        own = (name for name in self.columns if name not in self.indicators)
+        names = [n for n in own if variable in (self.derived.get(n, n), variable_of(self.fit, n))]
         if not names:
             known = dict.fromkeys(variable_of(self.fit, name) for name in self.columns)
             raise DataError(
@@ -80,6 +85,12 @@ class _Rows:
         names = [self.inputs(str(axis.index.name)) for axis in axes]
         values = [points.ravel() for points, own in zip(crossed, names, strict=True) for _ in own]
         table = Table(tuple(Column(name) for own in names for name in own), np.array(values))
+        for name in sorted(self.indicators & self.columns.keys()):
+            if (
+                self.derived[name] in table
+                and variable_of(self.fit, name) == self.fit.recipe.outcome.name
+            ):
+                table = table.with_values(name, 1.0)
         labels = [axis.index for axis in axes]
         return table, labels[0] if len(axes) == 1 else pd.MultiIndex.from_product(labels)
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from pybartcausal.design.syntax import parse
-from pybartcausal.models.refit import refit
+from pybartcausal.models.refit import ESTIMATORS, refit
 from pybartcausal.plots.words import tree_fit
 from pybartcausal.results.convergence import ConvergenceWarning
 from pybartcausal.results.estimands import OverlapWarning
@@ -53,6 +53,8 @@ class Repeats:
         for name in options.keys() - RepeatOptions.__annotations__.keys():
             raise TypeError(f"Unexpected keyword {name!r}.")
         fit = tree_fit(fit)
+        if fit.call.estimator not in ESTIMATORS:
+            raise TypeError(f"This analysis refits the model, which it cannot do for {fit.title}.")
         self.changes: dict[str, Any] = defaults | {
             k: v for k, v in options.items() if v is not None
         }

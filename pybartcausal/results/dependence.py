@@ -1,6 +1,7 @@
 """A surface as some of its inputs are moved over a grid: averaged over rows, or row by row."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +11,15 @@ from pybartcausal.design import Table
 from pybartcausal.engine.explain.boxes import divide, touching
 from pybartcausal.engine.explain.coalitions import INSIDE, OUTSIDE, Roles, shares, worth
 from pybartcausal.results.parts import Part, TreePart
-from pybartcausal.results.products import Curve, Product, Steps, has_link, products
+from pybartcausal.results.products import (
+    Curve,
+    Expansion,
+    Product,
+    Steps,
+    TooManyProducts,
+    has_link,
+    multipliers,
+)
 from pybartcausal.results.surface import Evaluation, Held, Surface, row_blocks
 
 
@@ -20,31 +29,30 @@ class Dependence:
     def __init__(self, surface: Surface, table: Table, weights: NDArray, draws: int) -> None:
         self.surface, self.table, self.weights, self.draws = surface, table, weights, draws
         self._codes: dict[tuple[object, Held], NDArray] = {}
-        self._unmoved: dict[tuple, NDArray] = {}
+        self._unmoved: dict[int, NDArray] = {}
 
     @cached_property
-    def _products(self) -> list[Product]:
-        return list(products(self.surface, self.draws))
+    def _products(self) -> list[Product] | None:
+        if has_link(self.surface):  # the mean of a probability is no sum over parts
+            return None
+        with suppress(TooManyProducts):
+            return Expansion([self.table], self.draws, lambda _: 0).products(self.surface)
+        return None
 
     def total(self, grid: Table) -> NDArray:
         """The weighted sum over rows (draws × points)."""
         out = np.zeros((self.draws, grid.rows))
-        if has_link(self.surface):  # the mean of a probability is no sum over parts
+        if self._products is None or multipliers(self.surface) & {*grid.names}:
             for rows, point, values in self.each(grid, self.table):
                 out[:, point] += values @ self.weights[rows]
             return out
         for product in self._products:
-            weights, factor = self.weights, np.ones(grid.rows)
-            for name in product.times:
-                if name in grid:
-                    factor = factor * grid[name]
-                else:
-                    weights = weights * self.table[name]
+            weights = np.prod([self.weights, *(one(self.table) for one in product.times)], axis=0)
             free = grid.select(name for name in grid.names if name not in dict(product.held))
             if isinstance(product.piece, Curve):
-                out += factor * self._curve(product, product.piece, free, weights)
+                out += self._curve(product, product.piece, free, weights)
             else:
-                out += factor * self._steps(product, product.piece, free, weights)
+                out += self._steps(product, product.piece, free, weights)
         return out
 
     def _curve(self, product: Product, curve: Curve, grid: Table, weights: NDArray) -> NDArray:
@@ -60,7 +68,7 @@ class Dependence:
         codes, moved = self._codes[coder, product.held], _moved(steps, grid)
         roles = Roles(moved.astype(np.int64), np.array([OUTSIDE, INSIDE]), coder.grid.factor)
         still = roles._replace(player=0 * roles.player)
-        key = id(product), tuple(name in grid for name in product.times)
+        key = id(product)
         if key not in self._unmoved:
             self._unmoved[key] = shares(forest.boxes, still, codes, weights).values
         unmoved, touched = self._unmoved[key], touching(forest.boxes, moved)

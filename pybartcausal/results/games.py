@@ -63,9 +63,9 @@ class Game:
         weights: NDArray,
     ) -> None:
         self.product, self.players, self.inside = product, players, inside
-        self.factors = [name for name in product.times if inside[players.number(name)]]
-        for name in product.times:
-            weights = weights if name in self.factors else weights * background.table[name]
+        self.factors = [one for one in product.times if inside[players.number(one.input)]]
+        for factor in product.times:
+            weights = weights if factor in self.factors else weights * factor(background.table)
         self.mass, piece = weights.sum(), product.piece
         if isinstance(piece, Curve):
             self.outside = piece.total(product.seen(background.table), weights)
@@ -87,7 +87,7 @@ class Game:
     def add_to(self, out: NDArray, rows: Rows) -> None:
         """Add its share of the Shapley values to `out` (draws × players × rows)."""
         piece, table = self.product.piece, rows.table
-        factor = np.prod([table[name] for name in self.factors], axis=0)
+        factor = np.prod([one(table) for one in self.factors], axis=0)
         if isinstance(piece, Steps):
             codes = rows.codes(self.product, piece.coder)
             values = piece.draws(shapley(piece.forest, self.roles, self.known, codes))
@@ -98,6 +98,8 @@ class Game:
             return
         own = None if piece.input in (None, *dict(self.product.held)) else piece.input
         player = None if own is None else self.players.number(own)
+        if player is None and not self.inside:
+            return
         for member in [self.inside[player]] if player in self.inside else {False, own is not None}:
             worth = piece.part.at(table) * self.mass if member else self.outside[:, None]
             coalition = self.inside if player is None else self.inside | {player: member}
@@ -108,7 +110,7 @@ class Game:
 
 def games(product: Product, players: Players, background: Rows, weights: NDArray) -> list[Game]:
     """The games whose values add up to the product's. The `weights` add up to one."""
-    numbers = list(dict.fromkeys(map(players.number, product.times)))
+    numbers = list(dict.fromkeys(players.number(factor.input) for factor in product.times))
     return [
         Game(product, players, dict(zip(numbers, places, strict=True)), background, weights)
         for places in every((False, True), repeat=len(numbers))

@@ -1,8 +1,10 @@
 """A surface multiplied out, for methods that work on its parts one by one."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -11,10 +13,11 @@ from numpy.typing import NDArray
 from pybartcausal.design import Column, Table
 from pybartcausal.engine.explain.boxes import BoxSum
 from pybartcausal.results.linear import design_matrix
-from pybartcausal.results.parts import Coder, GroupPart, LinearPart, TreePart
+from pybartcausal.results.parts import Coder, GroupPart, LinearPart, Part, TreePart
 from pybartcausal.results.surface import Held, Surface
 
 MEAN_PIECES = 16
+MAX_PRODUCTS = 2000
 _BOXES: WeakKeyDictionary[TreePart, BoxSum] = WeakKeyDictionary()
 
 
@@ -70,12 +73,22 @@ class Curve:
         return part.at(Table((Column(part.input),), codes[None])) @ np.bincount(group, weights)
 
 
+class Factor(NamedTuple):
+    """An input as a multiplier or, if `missing`, the indicator of its gaps."""
+
+    input: str
+    missing: bool = False
+
+    def __call__(self, table: Table) -> NDArray:
+        return 1.0 * np.isnan(table[self.input]) if self.missing else table[self.input]
+
+
 @dataclass(frozen=True)
 class Product:
-    """`piece`, seeing the `held` inputs at set values, times the inputs named in `times`."""
+    """`piece`, seeing the `held` inputs at set values, times the factors."""
 
     piece: Steps | Curve
-    times: tuple[str, ...] = ()
+    times: tuple[Factor, ...] = ()
     held: Held = ()
 
     def seen(self, table: Table) -> Table:
@@ -87,42 +100,115 @@ class Product:
         return replace(self, piece=self.piece.mean())
 
 
+class TooManyProducts(ValueError):
+    """A long panel with many patterns of gaps, whose steps multiply out into too many."""
+
+
+def nested(surface: Surface) -> list[Surface]:
+    """The surface and all within it, each once and before those that it contains."""
+    done: dict[Surface, None] = {}
+
+    def visit(outer: Surface) -> None:
+        for addend in outer.addends:
+            if isinstance(addend.source, Surface) and addend.source not in done:
+                visit(addend.source)
+        done[outer] = None
+
+    visit(surface)
+    return list(done)[::-1]
+
+
 def has_link(surface: Surface) -> bool:
-    """Whether a probit link stands anywhere between the parts and the value."""
-    inner = (addend.source for addend in surface.addends)
-    return surface.probit or any(isinstance(one, Surface) and has_link(one) for one in inner)
+    """Whether anything but sums and products stands between the parts and the value."""
+    return any(one.probit or getattr(one, "bounded", False) for one in nested(surface))
 
 
-def products(surface: Surface, draws: int, weight: NDArray | float = 1.0) -> Iterator[Product]:
-    """Products that add up to the surface without its links. Each has `draws` draws, or one."""
-    for addend in surface.addends:
-        own = np.broadcast_to(weight * addend.weight, draws)
-        if addend.averaged and np.ptp(own) > 0:
-            raise ValueError("A posterior mean cannot be multiplied by a weight that varies.")
-        if isinstance(addend.source, Surface):
-            inner = products(addend.source, draws, own)
-        else:
-            inner = (Product(piece.scaled(own)) for piece in _pieces(addend.source, draws))
-        for one in inner:
-            one = Product(one.piece, addend.times + one.times, addend.held + one.held)
-            yield one.mean() if addend.averaged else one
+def multipliers(surface: Surface) -> set[str]:
+    """The inputs behind the factors of any product."""
+    addends = [addend for one in nested(surface) for addend in one.addends]
+    linear = (addend.source for addend in addends if isinstance(addend.source, LinearPart))
+    gaps = {column.unless for part in linear for column in part.columns if column.unless}
+    return gaps.union(*(addend.times for addend in addends))
 
 
-def _pieces(part: TreePart | LinearPart | GroupPart | None, draws: int) -> Iterator[Steps | Curve]:
+class _Way(NamedTuple):
+    """What lies on the way from a surface down to one within it, or to a part."""
+
+    times: tuple[Factor, ...] = ()
+    held: Held = ()
+    averaged: bool = False
+
+
+class Expansion:
+    """Multiplies surfaces out, without their links, for the rows of some tables.
+
+    A factor that is 1 in all those rows is dropped, and so is an indicator that another of the same
+    `player` implies. Without that, a panel's products would double with each wave.
+    """
+
+    def __init__(self, tables: Sequence[Table], draws: int, player: Callable[[str], object]):
+        self.tables, self.draws, self.player = tables, draws, player
+        self._simple: dict[tuple[Factor, ...], tuple[Factor, ...] | None] = {}
+
+    def products(self, surface: Surface) -> list[Product]:
+        """Products that add up to the surface. Each has every draw or, if averaged, one."""
+        ways: dict[Any, dict[_Way, NDArray]] = defaultdict(dict)
+        ways[surface][_Way()] = np.ones(self.draws)
+        for outer in nested(surface):
+            for way, weight in ways.pop(outer, {}).items():
+                for addend in outer.addends:
+                    if (
+                        times := self._simplified(way.times, map(Factor, addend.times))
+                    ) is not None:
+                        inner = _Way(times, way.held + addend.held, way.averaged or addend.averaged)
+                        own = ways[addend.source]
+                        own[inner] = own.get(inner, 0.0) + weight * addend.weight
+            if sum(map(len, ways.values())) > MAX_PRODUCTS:
+                raise TooManyProducts(
+                    f"This quantity multiplies out into over {MAX_PRODUCTS:,} parts, which is the "
+                    "limit, because units skip many waves. Explain the effect, or give newdata= "
+                    "and background= units with fewer gaps."
+                )
+        return [one for part, own in ways.items() for one in self._of_part(part, own)]
+
+    def _of_part(self, part: Part | None, ways: dict[_Way, NDArray]) -> Iterator[Product]:
+        for piece, factors in _pieces(part, self.draws):
+            for way, weight in ways.items():
+                if weight.any() and (times := self._simplified(way.times, factors)) is not None:
+                    product = Product(piece.scaled(weight), times, way.held)
+                    yield product.mean() if way.averaged else product
+
+    def _simplified(self, times: tuple, more: Iterable[Factor]) -> tuple[Factor, ...] | None:
+        """The factors that matter, or None if their product is zero throughout."""
+        key = tuple(sorted([*times, *more]))
+        if key not in self._simple:
+            kept = [(one, np.concatenate([one(table) for table in self.tables])) for one in key]
+            for at in reversed(range(len(kept))):
+                (factor, values), rest = kept[at], kept[:at] + kept[at + 1 :]
+                player = self.player(factor.input)
+                allies = [own != 0 for other, own in rest if self.player(other.input) == player]
+                kept = kept if np.all([values != 1, *allies], axis=0).any() else rest
+            idle = not all(values.any() for _, values in kept)
+            self._simple[key] = None if idle else tuple(factor for factor, _ in kept)
+        return self._simple[key]
+
+
+def _pieces(part: Part | None, draws: int) -> Iterator[tuple[Steps | Curve, list[Factor]]]:
     if part is None:
-        yield Curve.constant(np.ones(draws))
+        yield Curve.constant(np.ones(draws)), []
     elif isinstance(part, GroupPart):
-        yield Curve(part.input, part)
+        yield Curve(part.input, part), []
     elif isinstance(part, TreePart):
         if part not in _BOXES:
             _BOXES[part] = BoxSum.of(part.forest)
         forest = _BOXES[part]
-        yield Curve.constant(forest.constant)
-        yield Steps(part.coder, forest)
+        yield Curve.constant(forest.constant), []
+        yield Steps(part.coder, forest), []
     else:
         if part.intercept:
-            yield Curve.constant(part.coefficients[:, 0])
+            yield Curve.constant(part.coefficients[:, 0]), []
         numbered = enumerate(part.columns, part.intercept)
-        for name, run in groupby(numbered, lambda pair: pair[1].input):
-            at, columns = zip(*run, strict=True)
-            yield Curve(name, LinearPart(columns, False, part.coefficients[:, at]))
+        for (name, *unless), run in groupby(numbered, lambda pair: pair[1].inputs):
+            at, columns = zip(*((n, replace(c, unless=None)) for n, c in run), strict=True)
+            own = LinearPart(columns, False, part.coefficients[:, at])
+            yield Curve(name, own), [Factor(other, missing=True) for other in unless]

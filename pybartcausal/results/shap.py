@@ -13,8 +13,15 @@ from pybartcausal.engine.vectors import WORD
 from pybartcausal.results.games import Game, Players, Rows, games
 from pybartcausal.results.longitudinal import LongitudinalFit
 from pybartcausal.results.posterior import Posterior
-from pybartcausal.results.products import MEAN_PIECES, has_link, products
-from pybartcausal.results.sheets import Sheet, TreeFit, main_quantity, sheets, variable_of
+from pybartcausal.results.products import MEAN_PIECES, Expansion, has_link, nested
+from pybartcausal.results.sheets import (
+    Sheet,
+    TreeFit,
+    derived_inputs,
+    main_quantity,
+    sheets,
+    variable_of,
+)
 from pybartcausal.results.summary import as_text
 from pybartcausal.results.surface import Surface
 
@@ -49,7 +56,7 @@ class Shap:
                 raise DataError(f"The background has no rows with the {self.of} to be explained.")
         surfaces = [sheet.surfaces[0] for sheet in self._sheets.values()]
         self.latent = any(map(has_link, surfaces))
-        if self.latent and any(map(_mixes_scales, surfaces)):
+        if self.latent and any(_mixes_scales(one) for outer in surfaces for one in nested(outer)):
             raise ValueError(
                 f"This fit's {self.of} adds probabilities to trees, so it is a sum of parts on no "
                 "scale. Explain of='control', or fit bart_ite or bcf."
@@ -74,8 +81,10 @@ class Shap:
         background, out = self._background[wave], []
         weights = background.weights / background.weights.sum()
         draws = self.fit.chains.total // self.fit.chains.sets
-        for surface, rows in zip(background.surfaces, map(Rows, background.tables), strict=True):
-            each = (one.mean() if mean else one for one in products(surface, draws))
+        for member, surface in enumerate(background.surfaces):
+            tables = background.tables[member], self._sheets[wave].tables[member]
+            products = Expansion(tables, draws, self._players.number).products(surface)
+            rows, each = Rows(tables[0]), (one.mean() if mean else one for one in products)
             out.append([game for one in each for game in games(one, self._players, rows, weights)])
         return out
 
@@ -85,7 +94,7 @@ class Shap:
         draws = 1 if mean else chains.total // chains.sets
         words = BLOCK_CELLS // (max(draws * chains.sets, MEAN_PIECES) * (inputs + 1) * WORD)
         size = WORD * min(max(words, 1), MOST_WORDS)
-        for wave, sheet in self._sheets.items():
+        for wave, sheet in reversed(self._sheets.items()):  # the last is first to meet a limit
             members = self._games(wave, mean)
             base = np.concatenate([sum((g.base for g in own), np.zeros(draws)) for own in members])
             for start in range(0, len(sheet.items), size):
@@ -203,9 +212,8 @@ def _players(fit: TreeFit, surfaces: list[Surface], by_wave: bool) -> Players:
     if by_wave:
         if not isinstance(fit, LongitudinalFit):
             raise ValueError("by_wave needs a panel: a fit from lbcf.")
-        waves, reader = range(len(fit.layout.times)), fit.reader
-        doses = {reader.dose(wave): reader.history.name(reader.treatment, wave) for wave in waves}
-        of_input = {name: doses.get(name, name) for name in used}
+        derived = derived_inputs(fit)
+        of_input = {name: derived.get(name, name) for name in used}
         order = {name: position for position, name in enumerate(fit.variables)}
         return Players(sorted({*of_input.values()}, key=lambda n: (order.get(n, -1), n)), of_input)
     names = [column.name for column in fit.recipe.columns]

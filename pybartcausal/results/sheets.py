@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pybartcausal.design import Table, as_frame
+from pybartcausal.design.history import ENTRY
 from pybartcausal.results.cross_section import CrossSectionFit
 from pybartcausal.results.longitudinal import LongitudinalFit
 from pybartcausal.results.panel_inputs import later_rows
@@ -35,15 +36,29 @@ def main_quantity(fit: TreeFit) -> str:
     return "outcome" if fit.recipe.treatment is None else "effect"
 
 
+def derived_inputs(fit: LongitudinalFit) -> dict[str, str]:
+    """For each indicator that a panel's surfaces multiply by, the input that it follows from."""
+    reader, history, out = fit.reader, fit.reader.history, {}
+    for wave in range(len(history.times)):
+        out[reader.dose(wave)] = history.name(reader.treatment, wave)
+        out[reader.seen(wave)] = history.name(fit.recipe.outcome.name, wave)
+        out[reader.following(wave)] = history.name(history.time, ENTRY)
+    return out
+
+
 def variable_of(fit: TreeFit, name: str) -> str:
     """The variable behind an input. In a panel, a variable has an input for each wave."""
-    return fit.variables.get(name, fit.layout.time) if isinstance(fit, LongitudinalFit) else name
+    if not isinstance(fit, LongitudinalFit):
+        return name
+    return fit.variables[name if name in fit.variables else derived_inputs(fit)[name]]
 
 
 def sheets(
     fit: TreeFit, of: str, newdata: Any = None, **given: Any
 ) -> tuple[pd.Index, dict[int, Sheet]]:
     """The index of the rows that have the quantity `of`, and a sheet for each estimable wave."""
+    if not isinstance(fit, LongitudinalFit) and not fit.surfaces:
+        raise TypeError(f"This needs the fit's trees, which {fit.title} keeps to itself.")
     own = newdata is None and not given
     survey = fit.column("survey_weights") if newdata is None else None
     if isinstance(fit, LongitudinalFit):

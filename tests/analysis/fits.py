@@ -31,11 +31,13 @@ def cross_section(n=300, seed=0):
 
 
 def panel(units=120, seed=0):
-    """Three waves in shuffled rows, with late entry, drop-out and a missing treatment."""
+    """Three waves in shuffled rows, with late entry, drop-out, and gaps in `A`, `L` and `Y`."""
     data = pbc.datasets.dgp2(units, seed).data
     data = data[~((data["id"] <= 8) & (data["time"] == 1))]
     data = data[~((data["id"] > units - 8) & (data["time"] == 3))]
     data = data.assign(A=data["A"].mask((data["id"] == 20) & (data["time"] == 2)), e=0.75)
+    data["L"] = data["L"].mask((data["id"] % 7 == 0) & (data["time"] == 2))
+    data["Y"] = data["Y"].mask((data["id"] % 30 == 1) & (data["time"] == 2))
     return data.assign(Y2=data["Y"] + 0.5).sample(frac=1, random_state=seed)
 
 

@@ -46,6 +46,14 @@ def test_moving_the_treatment_gives_the_average_effect(kind):
     assert means[1] - means[0] == pytest.approx(fit.effects().mean().mean(), abs=2e-5)
 
 
+def test_moving_a_panels_outcome_moves_its_history_even_where_it_was_missing():
+    fit = fit_of("lbcf")
+    found = analysis.partial_dependence(fit, "Y", "growth", grid=[4], newdata=rows_of(fit)).curves
+    assert found["estimate"].iloc[0] == pytest.approx(
+        mean_with(fit, "growth", Y=4).mean(), abs=1e-4
+    )
+
+
 def test_by_default_every_covariate_moves_over_its_quantiles():
     fit = fit_of("bart")
     result = analysis.partial_dependence(fit)

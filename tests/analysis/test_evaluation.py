@@ -20,7 +20,7 @@ def test_every_row_is_predicted_once_and_better_than_by_the_mean(kind):
     result = analysis.cross_validate(fit, 3, n_jobs=1)
     pd.testing.assert_index_equal(result.predictions.index, fit.data.index)
     np.testing.assert_array_equal(result.predictions["observed"], fit.y)
-    error = np.sqrt(np.mean(result.predictions["residual"] ** 2))
+    error = np.sqrt(np.nanmean(result.predictions["residual"] ** 2))
     assert result.scores.loc["pooled", "rmse"] == pytest.approx(error)
     assert result.scores.loc["pooled", "r2"] > 0.3
     pd.testing.assert_frame_equal(fit.data, before)

@@ -33,7 +33,7 @@ def test_groups_recombine_to_the_average_effect(kind):
     assert groups["share"].min() >= 0.1 - 1e-9
     if kind != "bcf paper":
         curves = analysis.effect_curve(
-            fit, *(("L", "time") if fit.layout else ("a", ("g", "z")))
+            fit, *(("U", "time") if fit.layout else ("a", ("g", "z")))
         ).curves
         assert np.average(curves["estimate"], weights=curves["rows"]) == pytest.approx(average)
 

@@ -135,6 +135,21 @@ def test_a_panel_can_be_explained_by_wave():
     np.testing.assert_array_equal(fit.shap(of="growth").data["L"], fit.data.loc[wide.index, "L"])
 
 
+@pytest.mark.parametrize("skipped", [0, 0.2])
+def test_a_long_panel_is_explained_unless_it_has_too_many_patterns_of_gaps(skipped):
+    rng, wave, unit = np.random.default_rng(0), *np.indices((12, 60)).reshape(2, -1)
+    x, noise = rng.normal(size=(2, len(unit)))
+    data = pd.DataFrame({"id": unit, "t": wave, "x": x, "z": rng.random(len(x)) < 0.5})
+    data = data.assign(y=x + noise)[(wave >= unit % 4) & (rng.random(len(x)) >= skipped)]
+    fit = pbc.lbcf("y ~ x | z", data, id="id", time="t", propensity=0.5, trees=(2, 2, 2), **SMALL)
+    explained = fit.shap(of="effect" if skipped else "growth")
+    total = explained.base + explained.to_frame().sum(axis=1, skipna=False)
+    np.testing.assert_allclose(total, fit.posterior(explained.of).mean(), atol=ROUNDING)
+    if skipped:
+        with pytest.raises(ValueError, match="units skip many waves"):
+            fit.shap(of="growth").to_frame()
+
+
 def test_intervals_and_importance_summarise_the_draws():
     explained = fit_of("bart").shap()
     draws = explained.posterior.draws.reshape(30, 300, 4)
