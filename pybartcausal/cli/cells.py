@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ import pandas as pd
 
 from pybartcausal.cli.request import Request
 from pybartcausal.design import DataError
-from pybartcausal.design.labels import NUMBER, label_of
+from pybartcausal.design.labels import ISO_DATE, NUMBER
+from pybartcausal.design.screening import MAX_TEXT_CODES, warn
 
 BLANKS = ("", "NA", "#N/A")
 """Missing in any column. "None" and the like are labels, unless all else is numbers."""
@@ -19,6 +21,8 @@ _CLEAR_DATE = re.compile(
     r"(\d\d?[ -][A-Za-z]{3,9}\.?[ -]\d{4}|[A-Za-z]{3,9}\.? \d\d?,? \d{4}|\d{4}[/.]\d\d?[/.]\d\d?)"
     r"(,? \d\d?:\d\d.*)?"
 )
+_DRESSED = re.compile(r"[-(<>]?\d[\d.,]*( ?[^\W\d_]\D{0,10}|[-)])")
+_OTHER = {".": ",", ",": "."}
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:{0}\d{{3}})+"
 
 
@@ -26,23 +30,34 @@ def clean(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
-def decimal_mark(cells: Iterable[Any], separator: str | None) -> str:
-    """A comma, if some number can only have a decimal comma and none can only have a point."""
-    texts = {cell.strip() for cell in cells if isinstance(cell, str)}
-    sure, unsure = {}, {}
-    for mark in ".,":
-        fraction = re.compile(rf"[-+]?\d*[{mark}]\d+(?:[eE][-+]?\d+)?").fullmatch
-        marked = set(filter(fraction, texts))
-        unsure[mark] = set(filter(re.compile(_GROUPED.format(f"[{mark}]")).fullmatch, marked))
-        sure[mark] = marked - unsure[mark]
-    if sure[","] and not sure["."] and (separator != "," or not unsure["."]):
-        return ","
-    if separator == ";" and unsure["."] and not sure["."]:
+def with_marks(request: Request, sample: Iterable[Any], separator: str | None) -> Request:
+    """Fill in the decimal and thousands marks, as far as some cells can be read in one way only."""
+    texts = {cell.strip() for cell in sample if isinstance(cell, str)}
+    decimal = request.decimal or _OTHER.get(request.thousands or "") or _decimal(texts, separator)
+    other = _OTHER[decimal]
+    surely_grouped = rf"{_GROUPED.format(f'[{other}]')}([{decimal}]\d+|[{other}]\d{{3}})"
+    found = other if _matching(surely_grouped, texts) else None
+    return replace(request, decimal=decimal, thousands=request.thousands or found)
+
+
+def _matching(pattern: str, texts: set[str]) -> set[str]:
+    return set(filter(re.compile(pattern).fullmatch, texts))
+
+
+def _decimal(texts: set[str], separator: str | None) -> str:
+    if separator in (",", None):  # there, "1,3" is as likely to be a list of answers
+        return "."
+    unsure = {mark: _matching(_GROUPED.format(f"[{mark}]"), texts) for mark in ".,"}
+    point, comma = (
+        _matching(rf"[-+−]?[\d\s{_OTHER[mark]}]*[{mark}]\d+([eE][-+]?\d+)?", texts) - unsure[mark]
+        for mark in ".,"
+    )
+    if separator == ";" and unsure["."] and not point and not comma:
         raise DataError(
             f"{min(unsure['.'])!r} could have a decimal point or a point between thousands. "
             "Give --decimal . or --thousands ."
         )
-    return "."
+    return "," if comma and not point else "."
 
 
 def tidied(column: pd.Series, request: Request) -> pd.Series:
@@ -78,10 +93,9 @@ def _numbers(values: list[Any], name: str, request: Request) -> Any:
 
 def _plain_number(cell: str, name: str, request: Request) -> str | None:
     text = cell.replace("−", "-")
-    if request.thousands:
-        mark = r"\s" if request.thousands.isspace() else re.escape(request.thousands)
-        if grouped := re.match(_GROUPED.format(mark) + r"(?!\d)", text):
-            text = re.sub(mark, "", grouped[0]) + text[grouped.end() :]
+    mark = rf"[\s{re.escape(request.thousands or '')}]"
+    if grouped := re.match(_GROUPED.format(mark) + r"(?!\d)", text):
+        text = re.sub(mark, "", grouped[0]) + text[grouped.end() :]
     if request.decimal == ",":
         if "." in text and NUMBER.fullmatch(text.replace(",", "")):
             raise DataError(
@@ -95,7 +109,22 @@ def _plain_number(cell: str, name: str, request: Request) -> str | None:
 def _dates(values: list[Any]) -> Any:
     """Dates with the month in words, or the year first, which can be read in one way only."""
     known = [value for value in values if value is not None]
-    if not all(_CLEAR_DATE.fullmatch(label_of(value)) for value in known):
+    iso = all(ISO_DATE.fullmatch(str(value)) for value in known)
+    if not (iso or all(_CLEAR_DATE.fullmatch(str(value)) for value in known)):
         return None
-    dates = pd.to_datetime(values, format="mixed", errors="coerce", utc=True).tz_localize(None)
+    form = "ISO8601" if iso else "mixed"
+    dates = pd.to_datetime(values, format=form, errors="coerce", utc=True).tz_localize(None)
     return dates if dates.notna().sum() == len(known) else None
+
+
+def warn_of_numbers_as_text(frame: pd.DataFrame) -> None:
+    """Name text such as "12 kg" or "(3.5)", whose many values would each be a category."""
+    for name, column in frame.items():
+        if column.dtype.kind == "O" and not isinstance(column.dtype, pd.CategoricalDtype):
+            labels = list(map(str, column.dropna().unique()))
+            dressed = [label for label in labels if _DRESSED.fullmatch(label)]
+            if len(dressed) > max(MAX_TEXT_CODES, len(labels) / 2):
+                warn(
+                    f"Column {name!r} holds text such as {dressed[0]!r}, so it has "
+                    f"{len(labels):,} categories. If it is a measurement, write the bare numbers."
+                )

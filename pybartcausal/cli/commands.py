@@ -135,8 +135,8 @@ def fit(
         if name not in Source(frame):
             raise click.ClickException(f"--keep: {Source(frame).absent(name)}")
     fitted = fitting.fit_frame(model, formula, frame, keywords, reading["missing"])
-    command = {"missing": reading["missing"], "wide": reading["wide"], "keywords": keywords}
-    save(fitted, output, keep if hasattr(fitted, "data") else (), command=command)
+    command = {"missing": reading["missing"], "wide": reading["wide"]}
+    save(fitted, output, keep, command=command)
     _print(fitted.summary(), "text")
     click.echo(f"\nSaved {output}. Next: pybartcausal report {output}", err=True)
 
@@ -209,7 +209,7 @@ def compare(saved: Path, package: str | None, style: str, **sampling: Any) -> No
     given = {name: value for name, value in sampling.items() if value is not None}
     try:
         _print(compare_with_r(pbc.load(saved), package=package, **given).summary(), style)
-    except (RError, TypeError) as error:
+    except RError as error:
         raise click.ClickException(str(error)) from error
 
 

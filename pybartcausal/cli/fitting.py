@@ -11,7 +11,7 @@ import click
 import pandas as pd
 
 import pybartcausal as pbc
-from pybartcausal.cli import missing
+from pybartcausal.cli import cells, missing
 from pybartcausal.cli.readers import read_table
 from pybartcausal.cli.request import Request
 from pybartcausal.design.syntax import parse
@@ -77,6 +77,8 @@ def keywords(given: dict[str, Any], settings: Iterable[str]) -> dict[str, Any]:
         name, equals, value = setting.partition("=")
         if not equals:
             raise click.UsageError(f"--set takes NAME=VALUE, not {setting!r}.")
+        if name == "prior":
+            raise click.UsageError("A prior can only be given from Python.")
         options[name.replace("-", "_")] = literal(value)
     return options
 
@@ -113,7 +115,9 @@ def fit_frame(
     if isinstance(given := options.get("propensity"), str) and given not in frame:
         options["propensity"] = literal(given)
     named = formula_columns(formula, frame, causal=model != "bart")
-    missing.warn_of_undeclared(frame.loc[:, frame.columns.isin(named - {options.get("id")})])
+    used = frame.loc[:, frame.columns.isin(named - {options.get("id"), options.get("group")})]
+    missing.warn_of_undeclared(used)
+    cells.warn_of_numbers_as_text(used)
     fit = MODELS[model](formula, frame, **options)
     if not (declared := "; ".join(codes)):
         return fit

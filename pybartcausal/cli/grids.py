@@ -5,7 +5,6 @@ import io
 import re
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,7 @@ from pybartcausal.cli import cells
 from pybartcausal.cli.request import Request
 from pybartcausal.design import DataError
 from pybartcausal.design.errors import in_rows
-from pybartcausal.design.labels import label_of
+from pybartcausal.design.labels import NUMBER, label_of
 from pybartcausal.design.screening import warn
 from pybartcausal.design.table import check_width
 
@@ -55,7 +54,7 @@ def read_csv(path: Path, request: Request) -> pd.DataFrame:
     check_width(len(names), "The file")
     skipped = records.line_num
     sample = list(islice(records, max(_SAMPLE_CELLS // max(len(names), 1), 20)))
-    request = _with_decimal(request, sample, separator)
+    request = cells.with_marks(request, chain(*sample), separator)
     width = max(map(len, [names, *sample]))
     if all(len(row) == len(names) + 1 and row[-1].strip() for row in sample[:20]) and sample:
         names.insert(0, "")  # R's write.table gives row names no heading
@@ -113,18 +112,13 @@ def _check_lengths(raw: bytes, separator: str, top: int, most: int, least: int =
             )
 
 
-def _with_decimal(request: Request, sample: Rows, separator: str | None) -> Request:
-    mark = request.decimal or {".": ",", ",": "."}.get(request.thousands or "")
-    return replace(request, decimal=mark or cells.decimal_mark(chain(*sample), separator))
-
-
 def read_sheet(rows: Rows, request: Request) -> pd.DataFrame:
     """The table among a worksheet's rows of cells."""
     if not rows:
         raise DataError("The sheet is empty.")
     top = find_header(rows, request.wanted)[1]
     body = rows[top + 1 :]
-    request = _with_decimal(request, body[: max(_SAMPLE_CELLS // len(rows[top]), 20)], None)
+    request = cells.with_marks(request, islice(chain.from_iterable(body), _SAMPLE_CELLS), None)
     frame = pd.DataFrame(body, columns=range(len(rows[top])))
     return table(frame, _names(rows[top]), top, request)
 
@@ -151,7 +145,7 @@ def _notes(columns: list[pd.Series], filled: np.ndarray) -> np.ndarray:
         return np.zeros(filled.shape[1], bool)
     first = columns[used[0]]
     alone = filled[used[0]] & (filled.sum(axis=0) == 1)
-    alone[alone] = [isinstance(cell, str) and bool(_LETTER.search(cell)) for cell in first[alone]]
+    alone[alone] = [isinstance(cell, str) and not NUMBER.fullmatch(cell) for cell in first[alone]]
     if alone.any():
         warn(
             f"Left out {in_rows(first.index, alone)}, with nothing but a note: "

@@ -1,0 +1,151 @@
+import csv
+import io
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pybartcausal as pbc
+from tests.results.saved.examples import SMALL, fitted, panel, people
+
+QUICK = "--chains 2 --burn 20 --draws 8 --thin 1 --seed 1 --jobs 1"
+BCF = f"--trees 5,3 --propensity 0.5 {QUICK}"
+FIT = f"fit 'y ~ x + size | z' study.csv {BCF}"
+
+pytestmark = pytest.mark.filterwarnings("ignore::pybartcausal.ConvergenceWarning")
+
+
+@pytest.fixture(autouse=True)
+def study(run):
+    people().to_csv("study.csv", index=False)
+    return pd.read_csv("study.csv")
+
+
+def table(result):
+    return pd.read_csv(io.StringIO(result.stdout))
+
+
+def test_fit_and_predict_agree_with_the_library(run, study):
+    fit = pbc.bcf("y ~ x + size | z", study, trees=(5, 3), propensity=0.5, **SMALL)
+    assert run(FIT).stdout == f"{fit.summary()}\n"
+    assert sorted(os.listdir()) == ["study.csv", "study.pbc"]
+    assert run("summary study.pbc --format latex").stdout == fit.summary().to_latex()
+    own = table(run("predict study.pbc --level 0.8"))
+    np.testing.assert_allclose(own.filter(like="effect"), fit.effects().to_frame(0.8))
+    np.testing.assert_allclose(own["outcome"], fit.predict().mean())
+
+    Path("new.csv").write_text("case;size;x\n007;3;0,5\n")
+    new = run("predict study.pbc new.csv --keep case")
+    assert new.stdout.splitlines()[1].startswith("2,007,")
+    assert "outcome" not in table(new)
+    np.testing.assert_allclose(table(new)["effect"], fit.effects({"size": [3], "x": [0.5]}).mean())
+
+
+@pytest.mark.parametrize(
+    ("line", "estimator"),
+    [
+        (f"'y ~ x' study.csv --trees 5 --group school {QUICK}", "bart"),
+        (f"'y ~ x | z' study.csv --model x_learner --trees 5 {QUICK}", "x_learner"),
+        ("'Y ~ L | A' panel.csv --id id --time time --model gest --set pooled=true", "gest"),
+        (
+            "'Y ~ L | A' panel.csv --id id --time time --model ltmle --set reference=[1,1,0]",
+            "ltmle",
+        ),
+    ],
+)
+def test_other_models(run, line, estimator):
+    panel(200).to_csv("panel.csv", index=False)
+    run(f"fit {line} -o out.pbc")
+    assert pbc.load("out.pbc").call.estimator == estimator
+
+
+def test_a_wide_panel_gives_the_long_ones_result(run):
+    long = panel()[["id", "time", "Y", "A", "L", "U"]]
+    wide = long.pivot(index=["id", "U"], columns="time")
+    wide.set_axis([f"{name}_{time}" for name, time in wide.columns], axis=1).to_csv("wide.csv")
+    long.to_csv("long.csv", index=False)
+    options = f"--trees 3,3,2 --propensity 0.5 --time time {QUICK}"
+    expected = run(f"fit 'Y ~ U + L | A' long.csv --id id {options}").stdout
+    assert run(f"fit 'Y ~ U + L | A' wide.csv --wide Y,A,L {options}").stdout == expected
+    found = table(run("predict wide.pbc wide.csv --of growth"))
+    pd.testing.assert_frame_equal(found, table(run("predict long.pbc --of growth")))
+    assert found["growth"].isna().equals(found["time"] == 1)
+    np.testing.assert_allclose(found["growth"].dropna(), pbc.load("long.pbc").growth().mean())
+
+
+def test_missing_codes_are_pointed_out_declared_and_remembered(run, study):
+    study.assign(size=study["size"].mask(study.index < 5, -9)).to_csv("study.csv", index=False)
+    assert "'size': -9 stands far" in run(FIT).stderr
+    declared = run(f"{FIT} --missing -9 --overwrite")
+    assert "stands far" not in declared.stderr
+    assert "read as missing: -9" in declared.stdout
+    assert pbc.load("study.pbc").data["size"].isna().sum() == 5
+    assert run("predict study.pbc study.csv").stdout == run("predict study.pbc").stdout
+
+
+def test_doubtful_columns_are_named(run, study):
+    mass = [f"{number % 30} kg" for number in range(60)]
+    study[["x", "z", "y"]].assign(case_id=range(60), mass=mass).to_csv("study.csv", index=False)
+    said = run(f"fit 'y ~ . | z' study.csv {BCF}").stderr
+    assert "'case_id' looks like an id" in said
+    assert "'mass' holds text such as '0 kg'" in said
+
+
+def test_inputs_are_never_overwritten(run):
+    run(FIT)
+    os.link("study.csv", "alias.csv")
+    before = {name: Path(name).read_bytes() for name in os.listdir()}
+    run(FIT, error="exists. Give --overwrite")
+    for line in (
+        f"{FIT} -o ./study.csv",
+        f"{FIT} -o alias.csv",
+        "predict study.pbc study.csv -o study.csv",
+        "predict study.pbc -o study.pbc",
+        "report study.pbc -o study.pbc",
+    ):
+        run(f"{line} --overwrite", error="is an input")
+    run("report study.pbc -o study.csv", error="exists")
+    assert {name: Path(name).read_bytes() for name in os.listdir()} == before
+
+
+def test_text_in_csv_output_is_no_formula(run):
+    cells = ["=1+1", "+A1", "-A1", "@SUM(A1)", '<script>"5%"_', "a\n=b", "-3"]
+    pd.DataFrame({"=name": cells, "x": 0, "size": 1}).to_csv("new.csv", index=False)
+    run(FIT)
+    run("predict study.pbc new.csv --keep =name -o out.csv")
+    with open("out.csv", newline="") as file:
+        written = [row[1] for row in csv.reader(file)]
+    assert written == ["'=name", *(f"'{cell}" for cell in cells[:4]), *cells[4:]]
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("fit 'y ~ sise | z' study.csv", "Did you mean 'size'"),
+        ("fit 'y ~ x +' study.csv", "Error"),
+        ("fit 'y ~ x' study.csv --survey-weights weight", "bart has no option survey-weights"),
+        ("fit 'y ~ x | z' study.csv --set sead=1", "bcf has no option sead"),
+        ("fit 'y ~ x | z' study.csv --id name", "needs both --id and --time"),
+        ("fit 'y ~ x | z' study.csv --trees many", "--trees takes a number"),
+        ("fit 'y ~ x | z' study.csv --set prior=3", "prior can only be given from Python"),
+        ("fit 'y ~ x | z' study.csv --keep shool", "Did you mean 'school'"),
+        ("fit 'y ~ x | z' study.csv --missing sise=9", "Did you mean 'size'"),
+        ("fit 'y ~ x | z' study.csv -o absent/fit.pbc", "absent or read-only"),
+        ("report study.csv", "not a file that pybartcausal saved"),
+        ("report bcf.pbc --by school", "fit --keep 'school'"),
+        ("predict gest.pbc", "predict no rows"),
+        ("predict bcf.pbc --of growth", "has no 'growth'"),
+    ],
+)
+def test_mistakes_get_a_message(run, line, words):
+    for kind in ("bcf", "gest"):
+        fitted(kind).save(f"{kind}.pbc")
+    run(line, error=words)
+
+
+@pytest.mark.r
+def test_compare(run):
+    run("fit 'y ~ x + size | z' study.csv --model linear_interaction --propensity 0.5")
+    assert "Verdict: agree" in run("compare study.pbc").stdout

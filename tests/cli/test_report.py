@@ -1,0 +1,68 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pybartcausal as pbc
+from pybartcausal.cli.subgroups import effect_by, most_telling
+from tests.results.saved.examples import PANEL, SMALL, fitted, panel, people
+from tests.results.test_render import Page
+
+pytestmark = pytest.mark.filterwarnings("ignore::pybartcausal.ConvergenceWarning")
+
+NAME, LEVEL = '<script>"5%"_$', "=</td><img src=x>$^"
+CHECKS = ["Convergence", "Importance"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "headings"),
+    [
+        ("probit", ["Fit", *CHECKS]),
+        ("lbcf", ["Effect", "Growth", "Subgroups", "Overlap", *CHECKS]),
+        ("ltmle", ["Effect"]),
+    ],
+)
+def test_each_kind_gets_its_sections_and_its_numbers(run, kind, headings):
+    fitted(kind).save("fit.pbc")
+    run("report fit.pbc")
+    page = Path("fit.html").read_text("utf-8")
+    assert re.findall("<h2>(.*?)</h2>", page) == headings
+    leading = repr(fitted(kind).summary()).split("\n\n")[1]
+    assert set(re.findall(r"-?\d+\.\d+", leading)) <= set(Page(page).texts)
+
+
+def test_the_page_stands_alone_and_users_text_stays_text(run):
+    data = people().assign(**{NAME: [LEVEL, "b"] * 30})
+    formula = f"y ~ x + `{NAME}` | z"
+    pbc.bcf(formula, data, trees=(5, 3), propensity=0.5, **SMALL).save("fit.pbc")
+    run(f"report fit.pbc --by '{NAME}'")
+    text = Path("fit.html").read_text("utf-8")
+    page = Page(text)
+    assert {NAME, LEVEL, formula} <= set(page.texts)
+    assert not {"script", "link"} & set(page.tags)
+    assert page.tags.count("img") == text.count('src="data:image/png;base64,') > 5
+    assert all(target.startswith("#") for target in re.findall('href="(.*?)"', text))
+
+
+def test_subgroups_find_the_moderator_and_recombine_to_the_average():
+    data = people(300).assign(rare=np.arange(300.0).clip(270))
+    data["y"] += 5 * data["gappy"].fillna(0) * (data["z"] == "yes")
+    fit = pbc.linear_interaction("y ~ . - name | z", data, propensity=0.5, seed=0)
+    assert most_telling(fit)[0] == "gappy"
+    for name, groups in {"gappy": 6, "region": 3, "rare": 2}.items():
+        table = effect_by(fit, name, 0.95)
+        assert (len(table), table["Rows"].sum()) == (groups, 300)
+        overall = np.average(table["estimate"], weights=table["Rows"])
+        assert overall == pytest.approx(fit.ate().mean().iloc[0])
+    with pytest.raises(pbc.DataError, match="300 groups"):
+        effect_by(fit, "name", 0.95)
+
+
+def test_in_a_panel_a_value_measured_once_is_carried_forward():
+    data = panel().sample(frac=1, random_state=0)
+    data["kind"] = pd.Series(np.where(data["U"] > 0, "a", "b"), data.index)
+    data["once"] = data["kind"].where(data["time"] == 1)
+    fit = pbc.lbcf("Y ~ U | A", data, trees=(3, 3, 2), propensity=0.5, **PANEL, **SMALL)
+    np.testing.assert_array_equal(effect_by(fit, "once", 0.9), effect_by(fit, "kind", 0.9))
