@@ -9,11 +9,10 @@ from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
-from joblib.parallel import get_active_backend
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from pybartcausal import parallel
 from pybartcausal.design.syntax import parse
 from pybartcausal.models.refit import ESTIMATORS, refit
 from pybartcausal.plots.words import tree_fit
@@ -91,12 +90,10 @@ class Repeats:
 
     def run(self, task: Callable[..., Any], jobs: Sequence[tuple], label: str) -> list[Any]:
         """`task(self, *job)` for each job, in order."""
-        streams = getattr(get_active_backend(prefer="threads")[0], "supports_return_generator", 0)
-        pool = Parallel(self.n_jobs, prefer="threads", return_as="generator" if streams else "list")
         watched = sys.stderr.isatty() or "ipykernel" in sys.modules
         hidden = not (watched if self.progress is None else self.progress)
         with _quietly():
-            results = pool(delayed(_quiet_call)(task, self, *job) for job in jobs)
+            results = parallel.run(_quiet_call, [(self, task, *job) for job in jobs], self.n_jobs)
             return list(tqdm(results, label, len(jobs), leave=False, unit=" fits", disable=hidden))
 
     @property
@@ -154,6 +151,6 @@ def _quietly() -> Iterator[None]:
         yield
 
 
-def _quiet_call(task: Callable[..., Any], *arguments: Any) -> Any:
+def _quiet_call(model: Repeats, task: Callable[..., Any], *arguments: Any) -> Any:
     with _quietly():
-        return task(*arguments)
+        return task(model, *arguments)

@@ -81,13 +81,17 @@ def _measure(model: Repeats, measure: Callable, shuffle: list[Any], number: int)
     return measure(model.refit(rng, model.shuffled(shuffle, rng) if shuffle else None))
 
 
-def _repeat(model: Repeats, measure: Callable, shuffle: list[Any], count: int) -> list[Any]:
-    jobs = [(measure, shuffle, number) for number in range(count)]
+def _repeat(
+    model: Repeats, measure: Callable, refits: int, shuffle: Sequence = (), permutations: int = 0
+) -> list[Any]:
+    """The measure of each plain refit, and then of each with the columns `shuffle` permuted."""
+    jobs = [(measure, [], number) for number in range(refits)]
+    jobs += [(measure, list(shuffle), number) for number in range(permutations)]
     return model.run(_measure, jobs, "Permutations" if shuffle else "Refits")
 
 
-def _share_table(model: Repeats, fit: Fit, forest: str | None, shuffle: list, count: int) -> Any:
-    rows = _repeat(model, partial(_shares, forest=forest), shuffle, count)
+def _share_table(model: Repeats, fit: Fit, forest: str | None, *counts: Any) -> pd.DataFrame:
+    rows = _repeat(model, partial(_shares, forest=forest), *counts)
     return pd.DataFrame(rows).reindex(columns=_inputs(tree_fit(fit), forest)).fillna(0.0)
 
 
@@ -100,7 +104,7 @@ def inclusion(
     `shares` (mean and sd, largest first) and `replicates` (refits × inputs).
     """
     model = _with_few_trees(fit, forest, options)
-    each = _share_table(model, fit, forest, [], whole_number("refits", refits, 1))
+    each = _share_table(model, fit, forest, whole_number("refits", refits, 1))
     table = pd.DataFrame({"estimate": each.mean(), "sd": each.std()})
     table = table.sort_values("estimate", ascending=False, kind="stable")
     ends = table.assign(lower=each.min(), upper=each.max())
@@ -130,9 +134,9 @@ def variable_selection(
     """
     check_level(1 - alpha)
     model = _with_few_trees(fit, forest, options)
-    counts = whole_number("refits", refits, 1), whole_number("permutations", permutations, 2)
-    each = _share_table(model, fit, forest, [], counts[0])
-    null = _share_table(model, fit, forest, _outcome(model), counts[1])
+    refits, count = whole_number("refits", refits, 1), whole_number("permutations", permutations, 2)
+    both = _share_table(model, fit, forest, refits, _outcome(model), count)
+    each, null = both[:refits], both[refits:].reset_index(drop=True)
     reach = ((null - null.mean()) / null.std()).max(axis=1).quantile(1 - alpha)
     table = pd.DataFrame({"share": each.mean(), "local": null.quantile(1 - alpha)})
     table["global_se"] = null.mean() + max(1.0, reach) * null.std()
@@ -186,8 +190,8 @@ def importance_test(
         raise ValueError("covariates is empty. Leave it out to test all inputs at once.")
     count = whole_number("permutations", permutations, 1)
     # A fresh fit with the same settings, so that under the null it is one of the permutations.
-    observed = pd.Series(_repeat(model, _in_sample, [], 1)[0]).drop("rows")
-    null = pd.DataFrame(_repeat(model, _in_sample, shuffle, count)).drop(columns="rows")
+    fresh, *shuffled = _repeat(model, _in_sample, 1, shuffle, count)
+    observed, null = pd.Series(fresh).drop("rows"), pd.DataFrame(shuffled).drop(columns="rows")
     p_value = float(1 + (null["r2"] >= observed["r2"]).sum()) / (count + 1)
     what = "the outcome" if names is None else listing(names)
     table = pd.DataFrame(
@@ -220,7 +224,7 @@ def interactions(
     if not 2 <= len(names) <= MAX_PAIRED:
         raise DataError(f"Pairs are counted among 2 to {MAX_PAIRED:,} inputs, not {len(names):,}.")
     measure, count = partial(_pairs, forest=forest), whole_number("refits", refits, 0)
-    frames = _repeat(model, measure, [], count) if count else [measure(tree_fit(fit))]
+    frames = _repeat(model, measure, count) if count else [measure(tree_fit(fit))]
     each: NDArray = np.array([one.reindex(names, columns=names, fill_value=0.0) for one in frames])
     first, second = np.triu_indices(len(names), 1)
     index = pd.MultiIndex.from_arrays([names[first], names[second]], names=["first", "second"])

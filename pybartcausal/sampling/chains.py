@@ -11,6 +11,7 @@ from typing import Any, TypedDict
 
 import numpy as np
 
+from pybartcausal import parallel
 from pybartcausal.engine.jit import on_first_compile
 from pybartcausal.sampling.chain import Chain, Draws, Schedule
 from pybartcausal.sampling.model import Model
@@ -81,15 +82,12 @@ class Sampler:
 
     def run(self, models: Sequence[Model], label: str) -> list[Draws]:
         """Run `chains` chains of each model, and return each model's pooled draws."""
-        from joblib import Parallel, delayed
-
         schedule = Schedule(self.burn, self.draws, self.thin)
         jobs = [model for model in models for _ in range(self.chains)]
         with _Monitor(len(jobs) * schedule.sweeps, label, self.progress) as monitor:
-            chains = Parallel(self.n_jobs if len(jobs) > 1 else 1, prefer="threads", batch_size=1)(
-                delayed(_run_chain)(model, schedule, seed, monitor)
-                for model, seed in zip(jobs, self.seeds(len(jobs)), strict=True)
-            )
+            seeded = zip(jobs, self.seeds(len(jobs)), strict=True)
+            calls = [(model, schedule, seed, monitor) for model, seed in seeded]
+            chains = list(parallel.run(_run_chain, calls, self.n_jobs))
         return [
             Draws.pool(chains[at : at + self.chains]) for at in range(0, len(jobs), self.chains)
         ]

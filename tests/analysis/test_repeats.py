@@ -24,14 +24,6 @@ def test_results_are_the_same_on_any_backend(backend):
         pd.testing.assert_frame_equal(results(n_jobs=2), alone, check_exact=True)
 
 
-def test_results_are_the_same_on_dask():
-    distributed = pytest.importorskip("distributed")
-    local = {"processes": False, "threads_per_worker": 2, "dashboard_address": None}
-    with distributed.Client(n_workers=1, **local), joblib.parallel_config("dask"):
-        found = results()
-    pd.testing.assert_frame_equal(found, results(n_jobs=1), check_exact=True)
-
-
 def test_the_seed_matters_and_progress_does_not(capsys):
     quiet = results(n_jobs=1, progress=False)
     assert capsys.readouterr().err == ""

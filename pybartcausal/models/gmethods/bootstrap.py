@@ -5,6 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from pybartcausal import parallel
+
 # Takes how often each unit was drawn. Gives the estimates, NaN where they failed, and the reason.
 Statistic = Callable[[np.ndarray], tuple[np.ndarray, str]]
 # The estimates, one row per replicate (None without any), and the failed replicates by reason.
@@ -24,28 +26,22 @@ def resample(
     """Compute `statistic` on each resample."""
     if replicates == 0:
         return None, {}
-    from joblib import Parallel, delayed, effective_n_jobs
     from tqdm.auto import tqdm
 
     streams = np.random.SeedSequence(seed).spawn(replicates)
     size = max(1, _DRAWS_PER_TASK // units)
-    tasks = [
-        delayed(_run)(statistic, units, streams[i : i + size]) for i in range(0, replicates, size)
-    ]
+    jobs = [(statistic, units, streams[i : i + size]) for i in range(0, replicates, size)]
     done: list[tuple[np.ndarray, str]] = []
-    # In rounds, since not every joblib backend can hand back results as they come.
-    per_round = 2 * effective_n_jobs(n_jobs)
     bar = tqdm(
         total=replicates,
         disable=None if progress is None else not progress,
         desc="Bootstrap",
         delay=1.0,
     )
-    with bar, Parallel(n_jobs=n_jobs) as pool:
-        for i in range(0, len(tasks), per_round):
-            for batch in pool(tasks[i : i + per_round]):
-                done += batch
-                bar.update(len(batch))
+    with bar:
+        for batch in parallel.run(_run, jobs, n_jobs, prefer=None):
+            done += batch
+            bar.update(len(batch))
     failures = dict(Counter(reason for _, reason in done if reason))
     return np.array([values for values, _ in done]), failures
 
