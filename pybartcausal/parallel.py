@@ -1,7 +1,6 @@
 """Running jobs on joblib's active backend: threads, processes or a Dask cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -19,52 +18,54 @@ def run(
     on a worker does not send its own data out again.
     """
     if n_jobs == 1:
-        yield from (task(*job) for job in jobs)
-        return
+        return (task(*job) for job in jobs)
     from joblib import Parallel, delayed
     from joblib.parallel import get_active_backend
 
     backend = get_active_backend(prefer=prefer)[0]
-    with _parcels([job[0] for job in jobs], getattr(backend, "client", None)) as parcels:
-        yield from Parallel(
-            n_jobs if len(jobs) > 1 else 1,
-            prefer=prefer,
-            batch_size=1,
-            return_as="generator" if backend.supports_return_generator else "list",
-        )(delayed(partial(_call, task, job[1:]))(parcels[id(job[0])]) for job in jobs)
+    if hasattr(backend, "client"):
+        return _on_dask(backend, task, jobs)
+    pool = Parallel(
+        n_jobs if len(jobs) > 1 else 1,
+        prefer=prefer,
+        batch_size=1,
+        mmap_mode="c",  # the kernels are compiled for writable arrays
+        return_as="generator" if backend.supports_return_generator else "list",
+    )
+    return iter(pool(delayed(task)(*job) for job in jobs))
 
 
 class _Parcel:
-    """Data in a form that Dask does not look into."""
+    """A value in a form that Dask does not look into."""
 
-    def __init__(self, data: Any) -> None:
-        self.data = data
+    def __init__(self, value: Any) -> None:
+        self.value = value
 
     def deliver(self) -> "_Parcel":
         return self
 
 
-@contextmanager
-def _parcels(data: list[Any], client: Any) -> Iterator[dict[int, Any]]:
-    """Each distinct object by its id: as a parcel, or with a Dask client as a parcel's future.
+def _on_dask(backend: Any, task: Callable[..., Any], jobs: Sequence[tuple]) -> Iterator[Any]:
+    """Submit to the backend's client.
 
-    Scattered data would be lost with their worker. A task's result is made again by the scheduler.
+    joblib's own dispatch sends the data with every job or else scatters them, to be lost with their
+    worker, and it waits for ever on a job that Dask has given up. Here the data are a task's
+    result, which the scheduler can make again.
     """
-    parcels = {id(each): _Parcel(each) for each in data}
-    if client is None:
-        yield parcels
-        return
     import dask
 
+    submit = partial(backend.client.submit, **(backend.submit_kwargs | {"pure": False}))
+    distinct = {id(job[0]): _Parcel(job[0]) for job in jobs}
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
-        futures = {key: client.submit(own.deliver, pure=False) for key, own in parcels.items()}
+        data = {key: submit(parcel.deliver) for key, parcel in distinct.items()}
     try:
-        yield futures
+        futures = [submit(_call, _Parcel((task, job[1:])), data[id(job[0])]) for job in jobs]
+        with backend.retrieval_context():
+            yield from (future.result() for future in futures)
     finally:
-        client.cancel(list(futures.values()))  # and with them any jobs left after an interrupt
+        backend.client.cancel(list(data.values()))  # and with them, any jobs that are left
 
 
-def _call(task: Callable[..., Any], arguments: tuple, parcel: Any) -> Any:
-    # On a cluster with one thread in all, joblib calls this in the client, with the future itself.
-    held = parcel if isinstance(parcel, _Parcel) else parcel.result()
-    return task(held.data, *arguments)
+def _call(job: _Parcel, data: _Parcel) -> Any:
+    task, arguments = job.value
+    return task(data.value, *arguments)

@@ -85,7 +85,7 @@ def _repeat(
     model: Repeats, measure: Callable, refits: int, shuffle: Sequence = (), permutations: int = 0
 ) -> list[Any]:
     """The measure of each plain refit, and then of each with the columns `shuffle` permuted."""
-    jobs = [(measure, [], number) for number in range(refits)]
+    jobs: list[tuple] = [(measure, [], number) for number in range(refits)]
     jobs += [(measure, list(shuffle), number) for number in range(permutations)]
     return model.run(_measure, jobs, "Permutations" if shuffle else "Refits")
 
