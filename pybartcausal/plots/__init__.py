@@ -12,6 +12,7 @@ from pybartcausal.plots.effects import (
     trajectories,
 )
 from pybartcausal.plots.explanation import shap_against, shap_importance, shap_row, shap_summary
+from pybartcausal.plots.longitudinal import steps
 
 __all__ = [
     "effect_against",
@@ -28,6 +29,7 @@ __all__ = [
     "shap_importance",
     "shap_row",
     "shap_summary",
+    "steps",
     "subgroups",
     "trace",
     "trajectories",

@@ -1,0 +1,28 @@
+"""A column as a few groups with readable names."""
+
+import numpy as np
+import pandas as pd
+
+FEW_VALUES = 12
+
+
+def is_measurement(values: pd.Series) -> bool:
+    return values.dtype.kind in "iufM" and values.nunique() > FEW_VALUES
+
+
+def as_groups(values: pd.Series) -> pd.Series:
+    """The values themselves if they are few or are labels, or else their fifths."""
+    if not is_measurement(values):
+        return values
+    fifths = pd.qcut(values, 5, labels=False, duplicates="drop")
+    if fifths.nunique() < 2:  # nearly all rows share one value: set it apart
+        fifths = np.sign(values.rank() - values.rank().median())
+    ends = values.groupby(fifths.to_numpy()).agg(["min", "max"])
+    for digits in range(3, 18):  # enough to tell the ends apart
+        spec = "%Y-%m-%d" if values.dtype.kind == "M" else f".{digits}g"
+        spelt = ends.map(lambda end, spec=spec: format(end, spec))
+        if spelt.stack().nunique() == ends.stack().nunique() and "e+" not in spelt.iloc[-1, -1]:
+            break
+    names = (spelt["min"] + " to " + spelt["max"]).to_dict()
+    levels = list(dict.fromkeys(names.values()))
+    return fifths.map(names).astype(pd.CategoricalDtype(levels))
