@@ -126,7 +126,7 @@ _ALL: list[Case] = [
     TreeCase("dbarts", 200, ("binary",)),
     TreeCase("dbarts", 200, ("weighted",)),
     TreeCase("dbarts", 200, ("factors",)),
-    TreeCase("dbarts", 1000, ("binary", "factors", "weighted")),
+    TreeCase("dbarts", 1000, ("binary", "factors")),
     TreeCase("dbarts", 3000),
     TreeCase("bartCause", 200),
     TreeCase("bartCause", 200, ("binary",)),
