@@ -57,6 +57,12 @@ def read(series: pd.Series, name: str) -> Vector:
         if kind != "integer" and np.isinf(values).any():
             rows = in_rows(series.index, np.isinf(values))
             raise DataError(f"Column {name!r} is infinite in {rows}. Correct or blank them.")
+        if dtype == np.int32 and (from_r := values == np.iinfo(np.int32).min).any():
+            raise DataError(
+                f"Column {name!r} is -2147483648 in {in_rows(series.index, from_r)}, which is how "
+                "R's NA arrives. In R, set options(reticulate.pandas_use_nullable_dtypes = TRUE), "
+                "or pass as.double() of the column."
+            )
         return Vector(name, values, logical=kind == "boolean")
     if kind in ("datetime64", "datetime", "date"):
         return Vector(name, days(pd.to_datetime(series, utc=True)))

@@ -8,6 +8,7 @@ from numpy import nan
 from numpy.testing import assert_array_equal
 
 from pybartcausal.design import Column, DataError
+from pybartcausal.design.vectors import read
 
 
 @pytest.mark.parametrize(
@@ -69,3 +70,9 @@ def test_yes_and_no_in_any_case(fit):
 def test_unusable_columns(fit, x, message):
     with pytest.raises(DataError, match=f"'x'.*{message}"):
         fit("x", x=x)
+
+
+def test_rs_missing_integer_is_not_read_as_a_number():
+    with pytest.raises(DataError, match=r"'age' is -2147483648 in row 1.*nullable"):
+        read(pd.Series([40, -(2**31)], dtype="int32"), "age")
+    assert read(pd.Series([40, -(2**31)]), "age").values[1] == -(2**31)
