@@ -15,7 +15,7 @@ from pybartcausal.results.averages import ratio, weighted_sums
 from pybartcausal.results.causal import CausalFit
 from pybartcausal.results.convergence import diagnose
 from pybartcausal.results.extras import checked_values
-from r_compat.spelling.arguments import choice, count, dotted, number, run_options, several
+from r_compat.spelling.arguments import choice, count, dotted, number, refuse, run_options, several
 from r_compat.spelling.matrices import Coding, native_frame, outcome_as_given, refuse_gaps, terms
 from r_compat.spelling.results import Fields, RList, stacked
 
@@ -143,7 +143,7 @@ def bcf(
     for name in (name for name in ("pihat", "nburn", "nsim") if given[name] is None):
         raise TypeError(f"bcf needs {name}, which has no default.")
     codings, table, frame, y = _read(y, x_control, x_control if x_moderate is None else x_moderate)
-    treated, score = _treatment(frame, z, "z"), checked_values(frame, pihat, "propensity")
+    treated, score = _treatment(frame, z, "z"), _score(frame, pihat, "pihat")
     w = None if w is None else checked_values(frame, w, "weights")
     used = slice(None) if w is None else w > 0
     outcome = Outcome(y[used], False, weights=None if w is None else w[used]).scaled()
@@ -213,6 +213,16 @@ def _treatment(frame: pd.DataFrame, z: Any, what: str) -> NDArray:
     return values
 
 
+def _score(frame: pd.DataFrame, given: Any, what: str) -> NDArray:
+    values = checked_values(frame, given, what)
+    refuse(
+        ((values < 0) | (values > 1)).any(),
+        f"{what} outside 0 to 1",
+        "give probabilities, and put any other score among the covariates.",
+    )
+    return values
+
+
 def _prior(given: dict[str, Any], outcome: Outcome) -> pbc.BcfPrior:
     """`sd_control` and `sd_moderate` are in y's units, but `sighat` and `lambda` in its sds."""
     paper, forests = pbc.BcfPrior.of("paper"), {}
@@ -258,7 +268,7 @@ def predict(
         control.read(frame, "x_predict_control"),
         moderate.read(x_predict_moderate, "x_predict_moderate"),
     )
-    score = checked_values(frame, pi_pred, "propensity")
+    score = _score(frame, pi_pred, "pi_pred")
     table = table.with_values(native.extras["propensity"].name, score)
     return Prediction(
         native, table.with_values(_Z, _treatment(frame, z_pred, "z_pred")), frame.index

@@ -151,7 +151,7 @@ class Bartc(RList):
                 out[name] = averages.weighted(self.units, rows, self.estimand, self.rng)
         return out
 
-    def by_group(self, values: dict[Any, Any]) -> Any:
+    def by_group(self, values: dict[Any, Any] | pd.Series) -> Any:
         return values if self.group_effects else values[self.estimand]
 
     def __repr__(self) -> str:

@@ -27,13 +27,13 @@ class Summary(Fields):
     """R's fields; `estimates` is the table."""
 
     def __repr__(self) -> str:
-        info = self.ci_info
+        info, cut = self.ci_info, 0 if self.n_cut is None else self.n_cut.to_numpy().sum()
         lines = [
             f"Call: {self.call}\n\nCausal inference model fit by:",
             f"  model.rsp: {self.method_rsp}\n  model.trt: {self.method_trt}\n",
             f"Treatment effect ({_TARGETS[info.target]} average):",
             self.estimates.to_string(float_format="{:.4g}".format),
-            f"Estimates fit from {self.n_obs:,} total observations",
+            f"Estimates fit from {self.n_obs - cut:,} total observations",
             f"{100 * info.ci_level:g}% credible interval calculated by: {_STYLES[info.ci_style]}",
         ]
         if self.n_cut is not None:
@@ -140,7 +140,8 @@ def fitted(object: Bartc, type: str = "pate", sample: str = "inferential") -> An
     """The mean of `extract`. For an average effect no noise is drawn."""
     type, rows = choice("type", type, *_TYPES), _chosen(object, sample)
     if type in _TARGETS:
-        return object.by_group({n: float(a.draws.mean()) for n, a in object.averages(type).items()})
+        means = {name: own.draws.mean() for name, own in object.averages(type).items()}
+        return object.by_group(pd.Series(means))
     if type in ("sigma", "p_weights"):
         draws = extract(object, type, sample)
         return draws.mean(axis=0) if type == "sigma" or draws.ndim > 1 else draws

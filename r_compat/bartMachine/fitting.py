@@ -115,6 +115,7 @@ def build(given: dict[str, Any], sample: bool = True) -> BartMachine:
         "training_data_features": data.features.coding.names,
         "training_data_features_with_missing_features": names,
         "num_trees": options["trees"],
+        "cov_prior_vec": np.array([options["prior"].split_weights.get(n, 1.0) for n in names]),
         "num_burn_in": options["burn"],
         "num_iterations_after_burn_in": options["draws"],
         "num_gibbs": options["burn"] + options["draws"],

@@ -60,6 +60,13 @@ class BartMachine(RList):
             return float(data.y.var(ddof=1))
         return linear_sd(data.x, data.y) ** 2 * residual_share(data)
 
+    @property
+    def model_matrix_training_data(self) -> pd.DataFrame:
+        """The matrix, with the response as its last column."""
+        matrix = self.data.x.to_frame().set_axis(self.data.X.index)
+        matrix.insert(self.p, "y_remaining", self.data.y, allow_duplicates=True)
+        return matrix
+
     @cached_property
     def rng(self) -> np.random.Generator:
         return noise_stream(self.native.call.options["seed"])
@@ -116,7 +123,7 @@ class BartMachine(RList):
         return ["in-sample statistics:", *lines, zero]
 
 
-def summary(object: BartMachine) -> BartMachine:
+def summary(object: BartMachine, verbose: bool = True) -> BartMachine:
     """The fit itself, which prints as R's summary does."""
     return object
 

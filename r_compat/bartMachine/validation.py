@@ -54,7 +54,7 @@ def bartMachineCV(
     k_folds: float = 5,
     folds_vec: Any = None,
     use_xoshiro: bool = False,
-    verbose: bool = True,
+    verbose: bool = False,
     **bart_arguments: Any,
 ) -> BartMachine:
     """The fit with the least held-out error, with `cv_stats` and the `folds` that all shared."""

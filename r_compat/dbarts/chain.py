@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from pybartcausal.engine.forest import Forest
+from pybartcausal.engine.jit import kernel
 from pybartcausal.engine.passes import reroute
-from pybartcausal.engine.stored import StoredForest
-from pybartcausal.engine.trees import LEAF
+from pybartcausal.engine.stored import StoredForest, store
 from pybartcausal.sampling import state
 from pybartcausal.sampling.chain import Chain, Draws, Schedule
 from pybartcausal.sampling.model import Model
@@ -14,6 +15,11 @@ BATCH = 64
 """Draws, or discarded sweeps, between returns to Python, where Ctrl-C is seen."""
 PRIOR_SWEEPS = 200
 """Without data, trees forget their start in a few dozen sweeps."""
+
+
+@kernel
+def _store(forest: Forest, column: NDArray, payload: NDArray) -> int:
+    return store(forest, column, payload, 0)
 
 
 class OpenChain(Chain):
@@ -45,12 +51,9 @@ class OpenChain(Chain):
     def current(self) -> StoredForest:
         """The trees as they stand."""
         forest = self.terms[0].forest
-        trees = forest.nodes[:-1]
-        nodes = trees[np.arange(trees.shape[1]) < trees["size"][:, :1]]
-        leaf = nodes["column"] == LEAF
-        column = np.where(leaf, LEAF, forest.columns["origin"][nodes["column"]]).astype(np.int32)
-        payload = np.where(leaf, nodes["value"].astype(np.float32).view(np.uint32), nodes["rule"])
-        return StoredForest(column, payload, np.array([0, len(nodes)]))
+        column, payload = (np.empty(forest.nodes.size, kind) for kind in (np.int32, np.uint32))
+        end = _store(forest, column, payload)
+        return StoredForest(column[:end], payload[:end], np.array([0, end]))
 
     def set_outcome(self, values: NDArray) -> None:
         self.data.outcome[0] = values

@@ -14,8 +14,9 @@ from pybartcausal.design.screening import warn
 from pybartcausal.models.reading import unused_name
 from pybartcausal.results.cross_section import BartFit
 from pybartcausal.results.extras import checked_values
-from r_compat.spelling.arguments import dotted, optional, subset_rows
+from r_compat.spelling.arguments import dotted, optional, refuse, subset_rows
 from r_compat.spelling.matrices import Coding, native_frame, outcome_as_given, terms
+from r_compat.spelling.results import RList
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,7 @@ class Rows:
 
 
 @dataclass(frozen=True, eq=False)
-class Data:
+class Data(RList):
     """What `dbartsData` returns. `shift` is the offset as given, if new rows can reuse it."""
 
     coding: Coding
@@ -40,9 +41,36 @@ class Data:
     shift: str | float | None
     test: Rows | None = None
 
+    @property
+    def x(self) -> NDArray:
+        return self.train.x.values.T.copy()
+
+    @property
+    def offset(self) -> NDArray | None:
+        return self.train.offset
+
+    @property
+    def x_test(self) -> NDArray | None:
+        return None if self.test is None else self.test.x.values.T.copy()
+
+    @property
+    def offset_test(self) -> NDArray | None:
+        return None if self.test is None else self.test.offset
+
+    def frame(self, data: Any) -> pd.DataFrame:
+        """New rows as a frame. As in R, a vector is one row, unless the model has one column."""
+        vector = isinstance(data, np.ndarray | list) and np.ndim(data) == 1
+        if (
+            vector
+            and len(self.coding.recipe.variables) > 1
+            and np.asarray(data).dtype.kind in "iuf"
+        ):
+            data = [data]
+        return self.coding.recipe.frame(data)
+
     def new_rows(self, data: Any, what: str, offset: Any, group: Any = None) -> Rows:
         """Read new rows. A constant offset, or one named by its column, need not be given again."""
-        frame = self.coding.recipe.frame(data)
+        frame = self.frame(data)
         offset = self.shift if optional(offset) is None else offset
         if offset is None and self.train.offset is not None:
             raise DataError(f"The model has an offset, so {what} needs one too; it may be 0.")
@@ -113,13 +141,20 @@ def read(
     train = Rows(coding.matrix(table), frame.index[kept], offsets, groups)
     shift: Any = offset if np.isscalar(offset) else None
     out = Data(coding, train, y[kept], bool(np.isin(y[kept], (0, 1)).all()), precisions, shift)
+    refuse_probit_weights(out.binary, precisions, allowed=(0, 1))
     if test is None:
         return out
-    if offset_test is None and shift is None and len(coding.recipe.frame(test)) == len(frame):
+    test = out.frame(test)
+    if offset_test is None and shift is None and len(test) == len(frame):
         offset_test = None if offset is None else np.asarray(offset)  # R's default
     if group_test is None and isinstance(group, str):
-        group_test = group if group in coding.recipe.frame(test) else None
+        group_test = group if group in test else None
     return replace(out, test=out.new_rows(test, "The test data", offset_test, group_test))
+
+
+def refuse_probit_weights(binary: bool, weights: NDArray | None, allowed: tuple[int, ...]) -> None:
+    unusual = binary and weights is not None and not np.isin(weights, allowed).all()
+    refuse(unusual, "weights with a binary response", "R fits Φ(f√w) but predicts Φ(f).")
 
 
 def _complete(table: Table, y: NDArray, chosen: NDArray, index: pd.Index) -> NDArray:

@@ -99,7 +99,13 @@ class Bart(RList):
 
     @property
     def binaryOffset(self) -> NDArray | None:
-        return self.data.train.offset if self.data.binary else None
+        if not self.data.binary:
+            return None
+        return np.zeros(len(self.y)) if self.data.offset is None else self.data.offset
+
+    @property
+    def weights(self) -> NDArray | None:
+        return self.data.weights
 
     @property
     def n_chains(self) -> int:
@@ -123,6 +129,11 @@ class Bart(RList):
     def group_by(self) -> pd.Categorical | None:
         group = self.data.train.group
         return None if group is None else pd.Categorical(group).remove_unused_categories()
+
+    @property
+    def group_by_test(self) -> pd.Categorical | None:
+        test = self.data.test
+        return None if test is None or test.group is None else pd.Categorical(test.group)
 
     @cached_property
     def ranef(self) -> NDArray | None:
@@ -237,7 +248,7 @@ def predict(
         raise TypeError("For a fit of rbart_vi, give group_by= by name.")
     rows = object.data.new_rows(newdata, "newdata", offset, group_by)
     if weights is not None:
-        weights = checked_values(object.data.coding.recipe.frame(newdata), weights, "weights")
+        weights = checked_values(object.data.frame(newdata), weights, "weights")
     return object.draws(rows, _type(type), weights, combineChains)
 
 

@@ -10,7 +10,7 @@ from r_compat.dbarts.data import Data, read
 from r_compat.dbarts.fits import Bart
 from r_compat.dbarts.sampler import dbartsSampler
 from r_compat.dbarts.settings import Control, cgm, chisq, dbartsControl, native_prior, normal
-from r_compat.spelling.arguments import call_text, count, dotted, refuse
+from r_compat.spelling.arguments import call_text, count, dotted, optional, refuse
 
 
 @dotted
@@ -103,6 +103,7 @@ def bart2(
     seed: int | None = None,
     proposal_probs: Any = None,
     keepSampler: bool | None = None,
+    **control_arguments: Any,
 ) -> Any:
     """BART from a formula and a frame, or from x and y, with four chains."""
     given = dict(locals())
@@ -151,6 +152,7 @@ def rbart_vi(
     keepSampler: bool | None = None,
     keepTestFits: bool = True,
     callback: Any = None,
+    **control_arguments: Any,
 ) -> Bart:
     """`bart2` with a random intercept for each level of `group_by`."""
     given = dict(locals())
@@ -204,5 +206,8 @@ def fit(data: Data, control: Control, prior: BartPrior, call: str | None, combin
 def _control(given: dict[str, Any]) -> Control:
     shared = "verbose keepTrainingFits useQuantiles keepTrees n_cuts n_trees n_chains n_threads"
     settings = {name: given[name] for name in [*shared.split(), "n_thin"]}
-    control = dbartsControl(**settings, rngSeed=given["seed"])
+    rest = {"rngSeed": given["seed"]} | given["control_arguments"]
+    if optional(given["seed"]) not in (None, rest["rngSeed"]):
+        raise TypeError("Give seed or rngSeed, not both.")
+    control = dbartsControl(**settings, **rest)
     return control.of_sweeps(("n_burn", given["n_burn"]), ("n_samples", given["n_samples"]))

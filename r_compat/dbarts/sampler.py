@@ -12,7 +12,6 @@ from pybartcausal.design import DataError, Table
 from pybartcausal.engine.stored import StoredForest
 from pybartcausal.results.extras import checked_values
 from pybartcausal.results.parts import Coder
-from pybartcausal.sampling.chain import Draws
 from r_compat.dbarts.data import Rows
 from r_compat.dbarts.state import State
 from r_compat.dbarts.trees import chosen_nodes, tree_frame
@@ -50,21 +49,20 @@ class dbartsSampler(State):
         burn = count("numBurnIn", control.n_burn if numBurnIn is None else numBurnIn, 0)
         draws = count("numSamples", control.n_samples if numSamples is None else numSamples, 0)
         threads = control.run["n_jobs"] if numThreads is None else count("numThreads", numThreads)
-        batches = self.advance(burn, draws, threads)
-        if not batches:
+        if not draws:
+            self.advance(burn, 0, threads)
             return None
-        kept = batches[0] if len(batches) == 1 else Draws.pool(batches)
-        forest = StoredForest.join(kept.forests[0])
+        forest, precision, variance, train = self.sample(burn, draws, threads)
         self.kept = forest if control.keepTrees else None
-        counts = np.zeros((len(kept.scales), len(self.coder.inputs)), np.int64)
+        counts = np.zeros((len(precision), len(self.coder.inputs)), np.int64)
         counts[:, self.coder.grid.source] = forest.split_counts(len(self.coder.grid.source))
         learnt = self.prior.k_df is not None
         fields = {
-            "sigma": self.sigmas(kept.precision[:, 0, 0]),
-            "train": self.values(forest, data.train) if control.keepTrainingFits else None,
+            "sigma": self.sigmas(precision),
+            "train": train,
             "test": None if data.test is None else self.values(forest, data.test),
             "varcount": counts,
-            "k": self.prior.k * self.leaves.sd / np.sqrt(kept.scales[:, 0]) if learnt else None,
+            "k": self.prior.k * self.leaves.sd / np.sqrt(variance) if learnt else None,
         }
         return Fields(**{n: None if v is None else self.reversed(v) for n, v in fields.items()})
 
@@ -157,6 +155,7 @@ class dbartsSampler(State):
         elif x_test is None:
             test = None
         else:
+            x_test = self.data.frame(x_test)
             alike = test is not None and len(x_test) == test.x.rows
             test = self.data.new_rows(x_test, "x_test", test.offset if test and alike else None)
         self.data = replace(self.data, test=test)
@@ -224,6 +223,11 @@ class dbartsSampler(State):
     def storeState(self) -> None:
         """Nothing to do: a pickle always holds the state."""
 
+    def startThreads(self, *_: Any, **__: Any) -> None:
+        """Nothing to do: `run` starts the threads that it needs."""
+
+    stopThreads = startThreads
+
     setData = _lacking("setData", "make a new sampler.")
     setModel = _lacking("setModel", "make a new sampler.")
     setControl = _lacking("setControl", "give run() its lengths, or make a new sampler.")
@@ -231,7 +235,7 @@ class dbartsSampler(State):
     plotTree = _lacking("plotTree", "use getTrees() or printTrees().")
 
     def _forest(self) -> StoredForest:
-        return self.kept or StoredForest.join([chain.current() for chain in self.chains])
+        return self.kept or self.current()
 
     def _test(self, what: str) -> Rows:
         if self.data.test is None:

@@ -136,6 +136,7 @@ def native_prior(
     proposals: Any = None,
 ) -> BartPrior:
     """The prior that dbarts would sample."""
+    refuse(isinstance(k, str), "k as text", "call the prior, as in k=chi(1.25, math.inf).")
     k = chi if k is None and data.binary else 2.0 if k is None else k
     k = chi() if k is chi else k
     if isinstance(k, Chi):

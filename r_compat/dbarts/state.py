@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from pybartcausal import BartPrior
 from pybartcausal.design import DataError, Table
@@ -18,7 +18,7 @@ from pybartcausal.results.parts import Coder, TreePart
 from pybartcausal.sampling.chain import Draws
 from pybartcausal.sampling.chains import Sampler
 from r_compat.dbarts.chain import OpenChain
-from r_compat.dbarts.data import Data, Rows
+from r_compat.dbarts.data import Data, Rows, refuse_probit_weights
 from r_compat.dbarts.settings import Control
 from r_compat.spelling.arguments import refuse
 
@@ -61,8 +61,7 @@ class State:
         return outcome.scaled(by_range=True, centred=False)
 
     def check_weights(self, weights: NDArray | None) -> None:
-        unusual = self.data.binary and weights is not None and (weights != 1).any()
-        refuse(unusual, "weights with a binary response", "R fits Φ(f√w) but predicts Φ(f).")
+        refuse_probit_weights(self.data.binary, weights, allowed=(1,))
 
     def push_weights(self) -> None:
         assert self.data.weights is not None
@@ -119,13 +118,39 @@ class State:
                 runs = [run + piece for run, piece in zip(runs, pieces, strict=True)]
         return [batch for run in runs for batch in run]
 
+    def sample(
+        self, burn: int, draws: int, threads: int
+    ) -> tuple[StoredForest, NDArray, NDArray, NDArray | None]:
+        """By draw: the trees, the noise precision, the leaves' variance and the training fits."""
+        train, wanted = self.data.train, self.control.keepTrainingFits
+        if draws == 1:  # a Gibbs loop's step: logging and evaluating would outlast its sweep
+            self.advance(burn + 1, 0, threads)
+            return (
+                self.current(),
+                np.array([chain.noise.precision[0, 0] for chain in self.chains]),
+                np.array([chain.priors.scales["variance"][0] for chain in self.chains]),
+                self._in_units([chain.fit for chain in self.chains], train) if wanted else None,
+            )
+        kept = Draws.pool(self.advance(burn, draws, threads))
+        forest = StoredForest.join(kept.forests[0])
+        fits = self.values(forest, train) if wanted else None
+        return forest, kept.precision[:, 0, 0], kept.scales[:, 0], fits
+
+    def current(self) -> StoredForest:
+        """Each chain's trees as they stand."""
+        forests = [chain.current() for chain in self.chains]
+        return forests[0] if len(forests) == 1 else StoredForest.join(forests)
+
     def part(self, forest: StoredForest) -> TreePart:
         return TreePart(self.coder, self.coder.inputs, forest)
 
     def values(self, forest: StoredForest, rows: Rows) -> NDArray:
         """Draws × rows in the response's units, with the offset."""
         codes = self.codes if rows is self.data.train else self.coder.encode(rows.x)
-        out = np.multiply(self.part(forest).at(codes, rows.x.rows), self.spread, dtype=np.float64)
+        return self._in_units(self.part(forest).at(codes, rows.x.rows), rows)
+
+    def _in_units(self, standard: ArrayLike, rows: Rows) -> NDArray:
+        out = np.multiply(standard, self.spread, dtype=np.float64)
         out += self.centre if rows.offset is None else self.centre + rows.offset
         return out
 

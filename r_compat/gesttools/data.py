@@ -10,7 +10,7 @@ from pandas.api.types import is_numeric_dtype
 
 from pybartcausal.datasets.gest import gesttools_panel
 from pybartcausal.design import DataError, Panel, as_frame
-from pybartcausal.sampling.chains import whole_number
+from r_compat.spelling.arguments import count, run_options
 from r_compat.spelling.results import RList
 
 
@@ -26,7 +26,7 @@ class DataExamples(RList):
 
 def dataexamples(n: int = 1000, seed: int | None = None, Censoring: bool = False) -> DataExamples:
     """Simulate gesttools' four example panels: the same law as in R, but other random numbers."""
-    whole_number("n", n, 1)
+    n, seed = count("n", n), run_options(seed, None, False)["seed"]
     shared = int(np.random.SeedSequence().generate_state(1)[0]) if seed is None else seed
     return DataExamples(
         *(
@@ -76,7 +76,7 @@ def FormatData(
         if GenerateHistoryMax is None or pd.isna(GenerateHistoryMax)
         else GenerateHistoryMax
     )
-    whole_number("GenerateHistoryMax", longest, 1)
+    longest = count("GenerateHistoryMax", longest)
     wave = np.tile(np.arange(waves), units)
     lags = {
         f"Lag{i}{name}": padded[name].shift(i).mask(wave < i, _before_the_study(frame[name]))

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from pybartcausal.models.gmethods import bootstrap, grid, inference
-from pybartcausal.sampling.chains import whole_number
 from r_compat.gesttools.translate import Call, translate
+from r_compat.spelling.arguments import count, run_options
 from r_compat.spelling.results import RList
 
 _QUANTILES = {
@@ -117,7 +117,7 @@ def gestboot(
     if gestfunc not in (gestSingle, gestMultiple):
         raise ValueError("gestfunc must be the function gestSingle or gestMultiple.")
     grid.check_choice("onesided", onesided, "twosided", "upper", "lower")
-    whole_number("bn", bn, 1)
+    bn, seed = count("bn", bn), run_options(seed, None, False)["seed"]
     if not 0 < alpha < 1:
         raise ValueError(f"alpha must lie between 0 and 1, not {alpha!r}.")
     models = (outcomemodels, propensitymodel, censoringmodel)
@@ -128,12 +128,20 @@ def gestboot(
     resampled = inference.replicate(solution, bn, seed, n_jobs, progress)
     _warn(solution.doubts + bootstrap.describe(resampled), stacklevel=3)
     psi = solution.estimates(slice(len(call.problem.exposure)), call.names, resampled[0])
-    side, bounds = (
-        ("both", ["lower", "upper"]) if onesided == "twosided" else (onesided, [onesided])
-    )
-    plain, joint = (psi.to_frame(1 - alpha, side=side, bonferroni=b)[bounds] for b in (False, True))
+    plain, joint = (_percentiles(psi, own, onesided) for own in (alpha, alpha / len(call.names)))
     draws = pd.DataFrame(psi.replicates, columns=call.names)
     return BootResults(psi.estimate, draws.mean(), plain, joint, draws, resampled[1])
+
+
+def _percentiles(psi: Any, alpha: float, onesided: str) -> pd.DataFrame:
+    """The bounds, under R's names for quantiles."""
+    shares = {"lower": alpha, "upper": 1 - alpha}
+    if onesided == "twosided":
+        side, shares = "both", {"lower": alpha / 2, "upper": 1 - alpha / 2}
+    else:
+        side, shares = onesided, {onesided: shares[onesided]}
+    bounds = psi.to_frame(1 - alpha, side=side)[list(shares)]
+    return bounds.set_axis([f"{100 * share:.7g}%" for share in shares.values()], axis=1)
 
 
 def _results(call: Call, An: str, Cn: str | None, single: bool) -> Results:

@@ -12,6 +12,7 @@ from pybartcausal.design import DataError, FormulaError, Panel
 from pybartcausal.design.syntax import quote
 from pybartcausal.models.gmethods import grid, problem, regression
 from pybartcausal.models.gmethods.problem import Columns, Nuisance, Problem
+from r_compat.spelling import arguments
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,9 @@ def translate(
     frame = design.as_frame(data)
     panel = Panel.of(frame, idvar, timevar)
     waves, pooled = len(panel.times), type in (1, 2)
-    count = waves if single or cutoff is None or pd.isna(cutoff) else cutoff
+    count = (
+        waves if single or arguments.optional(cutoff) is None else arguments.count("cutoff", cutoff)
+    )
     grid.check_choice("cutoff", count, *range(1, waves + 1))
 
     outcome = design.row_values(frame, Yn, "The outcome Yn")
@@ -65,7 +68,7 @@ def translate(
     censoring = _censoring(frame, panel, Cn, censoringmodel)
     # As in R, a treatment counts only if its own row has an outcome.
     usable = propensity.columns.rows & (single | np.isfinite(y))
-    models = _per_step(outcomemodels, int(count))
+    models = _per_step(outcomemodels, count)
     by_model = {m: _outcome_columns(m, effects, frame, panel, usable) for m in set(models)}
     columns = [by_model[model] for model in models]
     if single:
@@ -94,7 +97,9 @@ def _is_binary(values: np.ndarray) -> bool:
     return bool(((values == 0) | (values == 1) | np.isnan(values)).all())
 
 
-def _right_side(formula: str | None, argument: str) -> str:
+def _right_side(formula: Any, argument: str) -> str:
+    if isinstance(formula, list | tuple) and len(formula) == 1:  # R's c("A ~ L")
+        (formula,) = formula
     if not isinstance(formula, str) or "~" not in formula:
         raise FormulaError(f"{argument} needs a formula as text, such as 'A ~ L', not {formula!r}.")
     return formula.partition("~")[2]

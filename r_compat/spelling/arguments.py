@@ -83,7 +83,8 @@ def optional(value: Any) -> Any:
 
 def number(name: str, value: Any, low: float = 0.0, high: float = np.inf) -> float:
     """One number strictly between `low` and `high`."""
-    if not isinstance(value, int | float | np.number) or not low < value < high:
+    numeric = isinstance(value, int | float | np.number) and not isinstance(value, bool)
+    if not numeric or not low < value < high:  # reticulate sends R's NA as True
         limit = f"above {low:g}" if high == np.inf else f"between {low:g} and {high:g}"
         raise ValueError(f"{name} must be one number {limit}, not {value!r}")
     return float(value)

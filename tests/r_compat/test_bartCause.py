@@ -103,6 +103,7 @@ def test_groups(study, use_ranef):
     assert table.estimate["total"] == pytest.approx(
         np.average(table.estimate[:2], weights=table.n[:2])
     )
+    np.testing.assert_allclose(fitted(fit, "cate"), table.estimate[:2])
     assert (fit.fit_rsp.ranef is not None) == use_ranef
     np.testing.assert_allclose(predict(fit, study), extract(fit, "mu.obs"))
 

@@ -41,6 +41,14 @@ def test_row_order_id_type_and_unused_gaps_do_not_matter(function):
     pd.testing.assert_frame_equal(ours, expected)
 
 
+def test_numbers_and_vectors_may_come_as_r_types_them():
+    arguments = call()
+    in_r = arguments | {"type": 3.0, "cutoff": 4.0}
+    in_r["propensitymodel"] = [arguments["propensitymodel"]]
+    expected = gestboot(gestMultiple, **arguments, bn=4, seed=1).conf
+    pd.testing.assert_frame_equal(gestboot(gestMultiple, **in_r, bn=4.0, seed=1.0).conf, expected)
+
+
 def test_collinear_terms_are_dropped():
     arguments = call()
     with_constant_lag = gestMultiple(**arguments | {"outcomemodels": "Y~A+L+U+Lag1A"})
@@ -75,9 +83,10 @@ def test_gestboot_gives_percentiles_of_its_replicates():
     assert draws.shape == (50, 4)
     np.testing.assert_allclose(result.conf, draws.quantile([0.1, 0.9]).T)
     np.testing.assert_allclose(result.conf_Bonferroni, draws.quantile([0.025, 0.975]).T)
+    assert [*result.conf, *result.conf_Bonferroni] == ["10%", "90%", "2.5%", "97.5%"]
     for side, quantile in (("upper", 0.8), ("lower", 0.2)):
         bound = gestboot(gestMultiple, **call(), bn=50, alpha=0.2, seed=1, onesided=side).conf
-        np.testing.assert_allclose(bound[side], draws.quantile(quantile))
+        np.testing.assert_allclose(bound[f"{quantile:.0%}"], draws.quantile(quantile))
 
 
 def test_the_papers_error_and_width_are_reproduced():
@@ -122,6 +131,7 @@ def test_the_examples_have_their_stated_effects():
     ("changes", "message"),
     [
         ({"cutoff": 5}, "cutoff must be one of 1, 2, 3, 4"),
+        ({"cutoff": True}, "cutoff must be a whole number"),
         ({"type": None}, "type must be one of"),
         ({"type": 2}, "need EfmVar"),
         ({"type": 2, "EfmVar": "U"}, "needs the term A:U"),

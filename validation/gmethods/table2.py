@@ -37,7 +37,8 @@ def replicate(seed: int, resamples: int) -> pd.DataFrame:
     """The scores of both methods on one data set."""
     call = arguments(seed)
     boot = gestboot(gestMultiple, **call, bn=resamples, seed=seed)
-    tables = [boot.conf.assign(estimate=boot.original).iloc[:1], _ltmle(call["data"])]
+    bounds = boot.conf.set_axis(["lower", "upper"], axis=1)
+    tables = [bounds.assign(estimate=boot.original).iloc[:1], _ltmle(call["data"])]
     return score(pd.concat(tables).set_axis(["gestboot", "ltmle"]), 1.0)
 
 

@@ -53,6 +53,29 @@ def test_only_0_and_1_are_binary(study):
     assert other.yhat_train_mean.mean() == pytest.approx(study.z.mean() + 5, abs=0.1)
 
 
+def test_a_probit_takes_no_weights_but_0_and_1(study):
+    assert db.bart2("z ~ a", study, weights=study.b.round(), **SMALL).weights.min() == 0
+    with pytest.raises(ValueError, match=r"^weights with a binary response"):
+        db.bart2("z ~ a", study, weights=study.b, **SMALL)
+
+
+def test_a_vector_is_one_row_unless_the_model_has_one_column(study):
+    x = study[["a", "b", "z"]].to_numpy()
+    fit = db.bart(x, study.y, x[4], **ONE)
+    np.testing.assert_allclose(fit.yhat_test, fit.yhat_train[:, 4:5])
+    np.testing.assert_allclose(db.predict(fit, list(x[4])), fit.yhat_test)
+    np.testing.assert_array_equal(fit.data["x.test"], x[4:5])
+    assert db.bart(x[:, 0], study.y, x[:3, 0], **ONE).yhat_test.shape == (40, 3)
+
+
+def test_further_arguments_go_to_the_control(study):
+    fit = db.bart2("y ~ a", study, **SMALL | {"seed": None}, rngSeed=1, updateState=False)
+    np.testing.assert_array_equal(fit.sigma, db.bart2("y ~ a", study, **SMALL).sigma)
+    for option in ("rngSeed", "ntree"):
+        with pytest.raises(TypeError, match=option):
+            db.bart2("y ~ a", study, **SMALL, **{option: 2})
+
+
 def test_offsets_are_counted_once_and_never_forgotten(study):
     shifted = study.assign(y=study.y + 100 * study.b, o=100 * study.b)
     fit = db.bart2("y ~ a + z", shifted, shifted[:9], offset="o", **SMALL)
@@ -124,6 +147,9 @@ def test_group_effects_are_apart_from_yhat(study):
         (db.bart2, {"n_cuts": [10, 20]}),
         (db.bart2, {"split_probs": [1, 2, 3]}),
         (db.bart2, {"sigquant": 2}),
+        (db.bart2, {"sigest": True}),
+        (db.bart2, {"k": "chi(1.25, Inf)"}),
+        (db.bart2, {"rngKind": "Knuth-TAOCP"}),
         (db.bart2, {"proposal_probs": [0.5, 0.1, 0.4]}),
         (db.rbart_vi, {"prior": "gamma"}),
         (db.rbart_vi, {"callback": print}),

@@ -26,15 +26,28 @@ def test_runs_continue_the_chain_of_a_whole_fit(study, formula):
     fit = db.bart2(formula, study, n_chains=2, n_trees=20, n_burn=30, n_samples=150, seed=1)
     sampler = sampler_of(study, formula, 2, test=study[:3])
     assert sampler.run(30, 0) is None
-    runs = [sampler.run(0, 1), sampler.run(0, 149)]
+    runs = [sampler.run(0, 2), sampler.run(0, 148)]
     train = np.concatenate([run.train for run in runs], axis=1)
     np.testing.assert_allclose(train, fit.yhat_train.T, atol=1e-6)
-    np.testing.assert_array_equal(runs[1].varcount, fit.varcount[:, 1:].T)
+    np.testing.assert_array_equal(runs[1].varcount, fit.varcount[:, 2:].T)
     np.testing.assert_allclose(runs[1].test, runs[1].train[:3], atol=1e-6)
     name = "sigma" if formula == "y ~ ." else "k"
-    np.testing.assert_allclose(runs[1][name], fit[name][:, 1:].T)
+    np.testing.assert_allclose(runs[1][name], fit[name][:, 2:].T)
     np.testing.assert_allclose(fit.fit.predict(study), fit.yhat_train.T, atol=1e-6)
     assert fit.fit.getTrees().equals(db.extract(fit, "trees"))
+
+
+@pytest.mark.parametrize("formula", ["y ~ a + b + z", "z ~ a + b"])
+def test_single_steps_are_the_draws_of_one_run(study, formula):
+    weights = np.resize([0, 1, 3.0], 150) if formula[0] == "y" else None
+    whole, stepped = (
+        sampler_of(study, formula, 2, test=study[:3], weights=weights, offset="b") for _ in range(2)
+    )
+    expected, steps = whole.run(0, 200), [stepped.run(0, 1) for _ in range(200)]
+    for name, draws in vars(expected).items():
+        if draws is not None:  # the chain's own float32 sums are rebuilt every 128 sweeps
+            ours = np.concatenate([step[name] for step in steps], axis=-2)
+            np.testing.assert_allclose(ours, draws, atol=1e-5 * np.ptp(study.y))
 
 
 def test_threads_give_the_same_draws(study, monkeypatch):
