@@ -6,6 +6,7 @@ additions too. Arrays are contiguous and padded to whole words; `start` and `sto
 """
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ _LANES = 16
 _PARTS = WORD // _LANES
 _I8, _I16, _I32, _I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 _FLOATS = ir.VectorType(ir.FloatType(), _LANES)
+_INTEGERS = ir.VectorType(_I32, _LANES)
 _ZEROS = ir.Constant(_FLOATS, [0.0] * _LANES)
 
 intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic
@@ -42,6 +44,7 @@ class _Emitter:
 
     def __init__(self, context: Any, builder: Any, signature: Any, args: Any) -> None:
         self.builder = builder
+        self.has_mask_registers = "+avx512f" in context.codegen().magic_tuple()[2]
         self.args = [
             context.make_array(kind)(context, builder, value).data
             if isinstance(kind, types.Array)
@@ -66,11 +69,22 @@ class _Emitter:
         with cgutils.for_range(builder, stop, start=start) as loop:
             for part in range(_PARTS):
                 index = builder.add(builder.mul(loop.index, _I64(_PARTS)), _I64(part))
-                bits = self.load(mask, index, _I16)
-                body(part, index, builder.bitcast(bits, ir.VectorType(ir.IntType(1), _LANES)))
+                body(part, index, self._lanes(mask, loop.index, part))
 
-    def accumulators(self) -> list[Any]:
-        return [cgutils.alloca_once_value(self.builder, _ZEROS) for _ in range(_PARTS)]
+    def _lanes(self, mask: Any, word: Any, part: int) -> Any:
+        """One part of a word as a vector of flags."""
+        builder = self.builder
+        bits = builder.gep(builder.bitcast(mask, _I64.as_pointer()), [word])
+        if self.has_mask_registers:
+            own = self.load(bits, _I64(part), _I16)
+            return builder.bitcast(own, ir.VectorType(ir.IntType(1), _LANES))
+        # Without them that cast is five times slower than moving each lane's bit to its sign.
+        half = self.splat(self.load(bits, _I64(part // 2), _I32), _LANES)
+        moves = _INTEGERS([31 - _LANES * (part % 2) - lane for lane in range(_LANES)])
+        return builder.icmp_signed("<", builder.shl(half, moves), _INTEGERS([0] * _LANES))
+
+    def accumulators(self, count: int) -> list[Any]:
+        return [cgutils.alloca_once_value(self.builder, _ZEROS) for _ in range(count)]
 
     def add_into(self, accumulator: Any, values: Any, inside: Any) -> None:
         builder = self.builder
@@ -79,8 +93,7 @@ class _Emitter:
 
     def total(self, accumulators: list[Any]) -> Any:
         builder = self.builder
-        a, b, c, d = (builder.load(accumulator) for accumulator in accumulators)
-        vector = builder.fadd(builder.fadd(a, b), builder.fadd(c, d))
+        vector = reduce(builder.fadd, map(builder.load, accumulators))
         for half in (8, 4, 2, 1):
             low, high = (
                 builder.shuffle_vector(vector, vector, ir.VectorType(_I32, half)(list(lanes)))
@@ -101,7 +114,8 @@ def masked_add(_: Any, values: Any, mask: Any, start: Any, stop: Any, amount: An
 
         def body(_: int, index: Any, inside: Any) -> None:
             before = emit.load(data, index)
-            after = builder.select(inside, builder.fadd(before, amounts), before)
+            # Selecting the sum instead would compile to masked stores, which some cores emulate.
+            after = builder.fadd(before, builder.select(inside, amounts, _FLOATS([-0.0] * _LANES)))
             builder.store(after, emit.address(data, index, _FLOATS), align=1)
 
         emit.each_part(bits, first, last, body)
@@ -116,7 +130,7 @@ def masked_sum(_: Any, values: Any, mask: Any, start: Any, stop: Any) -> Any:
     def generate(*parts: Any) -> Any:
         emit = _Emitter(*parts)
         data, bits, first, last = emit.args
-        sums = emit.accumulators()
+        sums = emit.accumulators(_PARTS)
 
         def body(part: int, index: Any, inside: Any) -> None:
             emit.add_into(sums[part], emit.load(data, index), inside)
@@ -135,12 +149,13 @@ def masked_dot(_: Any, values: Any, weights: Any, mask: Any, start: Any, stop: A
     def generate(context: Any, builder: Any, *parts: Any) -> Any:
         emit = _Emitter(context, builder, *parts)
         data, weighing, bits, first, last = emit.args
-        sums, masses = emit.accumulators(), emit.accumulators()
+        sums, masses = emit.accumulators(2), emit.accumulators(2)  # more would spill
 
         def body(part: int, index: Any, inside: Any) -> None:
-            weight = emit.load(weighing, index)
-            emit.add_into(sums[part], builder.fmul(weight, emit.load(data, index)), inside)
-            emit.add_into(masses[part], weight, inside)
+            weight = builder.select(inside, emit.load(weighing, index), _ZEROS)
+            product = builder.fmul(weight, emit.load(data, index), flags=["contract"])
+            for own, values in ((sums[part % 2], product), (masses[part % 2], weight)):
+                builder.store(builder.fadd(builder.load(own), values, flags=["contract"]), own)
 
         emit.each_part(bits, first, last, body)
         return context.make_tuple(builder, result, [emit.total(sums), emit.total(masses)])
@@ -172,10 +187,17 @@ def among(_: Any, codes: Any, word: Any, members: Any) -> Any:
         emit = _Emitter(*parts)
         data, index, bits = emit.args
         builder = emit.builder
-        loaded = emit.load(data, index, ir.VectorType(_I8, WORD))
-        wide = builder.zext(loaded, ir.VectorType(_I32, WORD))
-        moved = builder.lshr(emit.splat(bits, WORD), builder.and_(wide, emit.splat(_I32(31), WORD)))
-        return builder.bitcast(builder.trunc(moved, ir.VectorType(ir.IntType(1), WORD)), _I64)
+        lanes = _LANES if emit.has_mask_registers else 8
+        integers, found = ir.VectorType(_I32, lanes), _I64(0)
+        codes = emit.address(data, index, ir.VectorType(_I8, WORD))
+        flipped = emit.splat(builder.bitreverse(bits), lanes)
+        for part in range(WORD // lanes):
+            wide = builder.zext(emit.load(codes, _I64(part), ir.VectorType(_I8, lanes)), integers)
+            moved = builder.shl(flipped, builder.and_(wide, integers([31] * lanes)))
+            flags = builder.icmp_signed("<", moved, integers([0] * lanes))
+            own = builder.zext(builder.bitcast(flags, ir.IntType(lanes)), _I64)
+            found = builder.or_(found, builder.shl(own, _I64(part * lanes)))
+        return found
 
     return types.uint64(codes, types.int64, types.uint32), generate
 
