@@ -9,7 +9,8 @@ from pybartcausal.design.wide import wide_to_long
 from pybartcausal.engine.binning import Cuts
 from pybartcausal.engine.forest import Moves
 from pybartcausal.models.bart import bart
-from pybartcausal.models.bcf import BcfPrior, bcf
+from pybartcausal.models.bcf import bcf
+from pybartcausal.models.bcf_terms import BcfPrior
 from pybartcausal.models.gest import gest
 from pybartcausal.models.lbcf import lbcf
 from pybartcausal.models.lbcf_terms import LbcfPrior

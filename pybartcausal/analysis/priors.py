@@ -6,7 +6,7 @@ from typing import Any
 from pybartcausal.analysis.repeats import Repeats
 from pybartcausal.design.errors import suggestion
 from pybartcausal.models import learners
-from pybartcausal.models.bcf import BcfPrior
+from pybartcausal.models.bcf_terms import BcfPrior
 from pybartcausal.models.lbcf_terms import LbcfPrior
 from pybartcausal.models.priors import BartPrior, ForestPrior
 

@@ -1,69 +1,15 @@
 """Bayesian causal forests."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Unpack
+from typing import Any, Unpack
 
-import numpy as np
-
-from pybartcausal.engine.binning import Cuts
-from pybartcausal.models.assembly import WIDE, Assembly, sparse_slopes, split_shares
-from pybartcausal.models.priors import BartPrior, ForestPrior, NoisePrior, check_preset, with_trees
-from pybartcausal.models.propensity import DEFAULT_PROPENSITY, ensure_propensity
+from pybartcausal.models.bcf_terms import BcfPrior, assemble
+from pybartcausal.models.priors import with_trees
+from pybartcausal.models.propensity import ensure_propensity
 from pybartcausal.models.reading import Reading
 from pybartcausal.models.regression import group_scale
 from pybartcausal.results.causal import CausalFit, causal_surfaces
 from pybartcausal.results.surface import Surface
 from pybartcausal.sampling.chains import Sampler, SamplerOptions
-from pybartcausal.sampling.model import Link, Scale, Sparsity
-
-CONTROL, TREATED = np.eye(2)[:, :, None]
-"""Loadings that pick out one arm."""
-HALF_NORMAL_MEDIAN = 0.674
-
-
-@dataclass(frozen=True, kw_only=True)
-class BcfPrior:
-    """The prior of `bcf`. Start from `BcfPrior.of(preset)` and change it by `dataclasses.replace`.
-
-    Attributes:
-        baseline: The forest that both arms share.
-        effect: With `"arms"`, each arm's own forest; with `"scaled"`, the effect's forest.
-        structure: `"arms"` makes the effect a constant plus the difference of two arm forests.
-            `"scaled"` is Hahn, Murray and Carvalho's a·g(x) + b_z·h(x).
-        propensity_in: The forests that may split on the propensity.
-        noise_by_arm: Whether each arm has its own noise variance.
-        propensity: The prior of the probit BART that estimates the propensity if it is not given.
-    """
-
-    baseline: ForestPrior = ForestPrior(trees=70, learn_scale=True, sparse=True, linear=True)
-    effect: ForestPrior = ForestPrior(trees=40, sd=0.25, learn_scale=True, sparse=True, linear=True)
-    structure: Literal["arms", "scaled"] = "arms"
-    propensity_in: Literal["baseline", "effect", "both", "none"] = "baseline"
-    noise: NoisePrior = field(default_factory=NoisePrior)
-    noise_by_arm: bool = True
-    propensity: BartPrior = DEFAULT_PROPENSITY
-    cuts: Cuts = field(default_factory=Cuts)
-
-    def __post_init__(self) -> None:
-        if self.structure not in ("arms", "scaled"):
-            raise ValueError(f"structure must be 'arms' or 'scaled', not {self.structure!r}")
-        if self.propensity_in not in ("baseline", "effect", "both", "none"):
-            raise ValueError(f"propensity_in cannot be {self.propensity_in!r}")
-
-    @classmethod
-    def of(cls, preset: str) -> "BcfPrior":
-        """The prior of a preset. `"paper"` is the posterior that R's bcf samples."""
-        check_preset(preset)
-        if preset == "default":
-            return cls()
-        return cls(
-            baseline=ForestPrior(trees=200, sd=2.0, learn_scale=True, min_leaf=5),
-            effect=ForestPrior(trees=50, base=0.25, power=3.0, learn_scale=True, min_leaf=5),
-            structure="scaled",
-            noise_by_arm=False,
-            propensity=BartPrior.of("paper"),
-            cuts=Cuts("values"),
-        )
 
 
 def bcf(
@@ -100,7 +46,7 @@ def bcf(
 
     The per-row options take a column's name or an array; the propensity may be one number.
     """
-    sampler, standard = Sampler.of(options), BcfPrior.of(preset)
+    sampler, standard = Sampler.of(options, burn=1200, thin=6), BcfPrior.of(preset)
     chosen = with_trees(prior or standard, trees, "baseline", "effect")
     reading = Reading(
         formula,
@@ -114,25 +60,15 @@ def bcf(
         offset=offset,
     )
     score = ensure_propensity(reading, sampler, chosen.propensity)
-    confounders = [
-        *reading.recipe.confounders,
-        *[score] * (chosen.propensity_in in ("baseline", "both")),
-    ]
-    moderators = [
-        *reading.recipe.moderators,
-        *[score] * (chosen.propensity_in in ("effect", "both")),
-    ]
     table, outcome = reading.rows()
     outcome, treated = outcome.scaled(), table[reading.treatment]
 
     with sampler.explain_waits():
-        assembly = Assembly(table, confounders + moderators, chosen.cuts)
-        add_terms = _arm_terms if chosen.structure == "arms" else _scaled_terms
-        add_terms(assembly, chosen, confounders, moderators, treated)
+        assembly = assemble(table, chosen, reading.recipe, reading.treatment, score)
         groups = group_scale(outcome)
         if name := reading.name_of("group"):
             assembly.term("groups").groups(name, groups)
-        regressors = table.select([*confounders, reading.treatment])
+        regressors = table.select([*assembly.builders["baseline"].inputs, reading.treatment])
         by_arm = chosen.noise_by_arm and not chosen.noise.fixed
         model = outcome.model(assembly.terms(), chosen.noise, regressors, treated, by_arm)
         sampled = assembly.collect(model, *sampler.run([model], "BCF"))
@@ -161,41 +97,3 @@ def bcf(
     )
     fit.warn_of_poor_overlap()
     return fit
-
-
-def _arm_terms(
-    assembly: Assembly, prior: BcfPrior, confounders: list[str], moderators: list[str], z: Any
-) -> None:
-    """A shared forest, one forest per arm and a constant effect, which treat both arms alike."""
-    shared, own = prior.baseline, prior.effect
-    term = assembly.term("baseline").intercept(Scale(WIDE))
-    term.forest(split_shares(confounders, shared), shared.trees, shared, shared.leaf_scale())
-    if shared.linear:
-        term.linear(confounders, sparse_slopes())
-    contrast = (TREATED - CONTROL) / 2 + (0.5 - z.mean())  # centred, so as to mix with the baseline
-    assembly.term("constant", loading=contrast).intercept(Scale(WIDE))
-    for arm, (name, loading) in enumerate({"control": CONTROL, "treated": TREATED}.items()):
-        term = assembly.term(name, z == arm, loading=loading)
-        term.forest(split_shares(moderators, own), own.trees, own, own.leaf_scale(), Sparsity())
-        if own.linear:
-            term.linear(moderators, sparse_slopes())
-
-
-def _scaled_terms(
-    assembly: Assembly, prior: BcfPrior, confounders: list[str], moderators: list[str], z: Any
-) -> None:
-    """a·g(x) + b_z·h(x), where a ~ N(0, 1) and each b ~ N(0, ½) if the scales are learnt."""
-    both, half = CONTROL + TREATED, Scale(0.5**0.5)
-    a, b = (Link(both, Scale(1.0), 1.0),), (Link(CONTROL, half, -0.5), Link(TREATED, half, 0.5))
-    for name, forest, inputs, links, median in (
-        ("baseline", prior.baseline, confounders, a, 1.0),
-        ("effect", prior.effect, moderators, b, HALF_NORMAL_MEDIAN),
-    ):
-        if forest.learn_scale:
-            term = assembly.term(name, loading=0 * both, links=links)
-            forest = replace(forest, sd=forest.sd / median, learn_scale=False)
-        else:
-            term = assembly.term(name, loading=sum(link.start * link.direction for link in links))
-        term.forest(split_shares(inputs, forest), forest.trees, forest, forest.leaf_scale())
-        if forest.linear:
-            term.linear(inputs, sparse_slopes())

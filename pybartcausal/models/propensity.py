@@ -14,7 +14,7 @@ from pybartcausal.results.extras import Estimated
 from pybartcausal.sampling.chains import Sampler
 
 DEFAULT_PROPENSITY = BartPrior(k=3.0, k_df=2.0, k_scale=6.0, sparse=True, linear=True)
-TREES = 40
+TREES = 25
 PROPENSITY_SLOPE = 0.5
 """The prior sd of the outcome's slope on the standardised propensity. Leaving that one slope all
 but unshrunk keeps the shrinkage of everything else from passing for an effect."""

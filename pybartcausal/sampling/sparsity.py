@@ -19,6 +19,8 @@ from pybartcausal.sampling.scales import draw_gamma
 EXPLORE = 0.3
 """The share of proposals that ignore the learnt weights, so that a lost column can come back."""
 LEAST_WEIGHT = 1e-12
+LEAST_CONCENTRATION = 0.5
+"""Below it a forest can settle on one column, and is very slow to take up another."""
 
 
 @step
@@ -52,7 +54,7 @@ def update_pool(pool: np.void, table: NDArray, rng: Generator) -> None:
         if key["count"] > 0.0:
             odds += _rising(after * key["base"], key["count"])
             odds -= _rising(before * key["base"], key["count"])
-    if rng.random() < math.exp(odds):
+    if rng.random() < math.exp(odds) and after >= LEAST_CONCENTRATION:
         pool["concentration"] = after
     for index in range(pool["start"], pool["stop"]):
         key = table[index]

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from pybartcausal.design import DataError, Table
-from pybartcausal.models.bcf import BcfPrior
+from pybartcausal.models.bcf_terms import BcfPrior
 from pybartcausal.models.outcome import Outcome
 from pybartcausal.models.priors import with_trees
 from pybartcausal.models.reading import Reading

@@ -11,7 +11,8 @@ import numpy as np
 from pybartcausal.engine.binning import Cuts
 from pybartcausal.models import learners
 from pybartcausal.models.bart import bart
-from pybartcausal.models.bcf import BcfPrior, bcf
+from pybartcausal.models.bcf import bcf
+from pybartcausal.models.bcf_terms import BcfPrior
 from pybartcausal.models.priors import BartPrior, with_trees
 from pybartcausal.results.causal import CausalFit
 from pybartcausal.results.cross_section import CrossSectionFit
