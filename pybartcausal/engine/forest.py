@@ -8,12 +8,10 @@ from numpy.typing import NDArray
 
 from pybartcausal.engine.binning import Binned
 from pybartcausal.engine.trees import LEAF, MAX_LEAVES, MAX_NODES, NODE, SETTINGS
-from pybartcausal.engine.vectors import aligned, padded
+from pybartcausal.engine.vectors import SHIFT, aligned, padded
 
 ALL_ROWS = 0
 """The slot of the mask that every root shares."""
-
-SHIFT = np.dtype([("slot", np.int64), ("amount", np.float64)])
 
 
 @dataclass(frozen=True)

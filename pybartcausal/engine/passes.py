@@ -11,7 +11,7 @@ from pybartcausal.engine.forest import ALL_ROWS, Forest
 from pybartcausal.engine.jit import as_int, inline, kernel
 from pybartcausal.engine.rules import split_rows
 from pybartcausal.engine.trees import LEAF, right_child
-from pybartcausal.engine.vectors import masked_add, masked_dot, masked_sum
+from pybartcausal.engine.vectors import masked_add, masked_dot, masked_sum, shift_rows
 
 BLOCK = 64
 """Words per block: 16 kB of residual, which stays in the first-level cache."""
@@ -36,7 +36,7 @@ def visit_rows(
     weight = total = 0.0
     for start in range(0, masks.shape[1], BLOCK):
         stop = min(start + BLOCK, masks.shape[1])
-        apply_shifts(forest, waiting, residual, start, stop)
+        shift_rows(residual, masks, forest.shifts, waiting, start, stop)
         if everything:
             sums = _add_up(masks[ALL_ROWS], residual, weights, start, stop)
             total, weight = total + sums[0], weight + sums[1]
@@ -58,13 +58,6 @@ def _split(forest: Forest, tree: NDArray, index: int, start: int, stop: int) -> 
     slots = (as_int(node["slot"]), as_int(left["slot"]), as_int(right["slot"]))
     codes, factor = forest.codes[node["column"]], forest.columns[node["column"]]["factor"]
     return split_rows(codes, factor, as_int(node["rule"]), forest.masks, slots, start, stop)
-
-
-@inline
-def apply_shifts(forest: Forest, waiting: int, residual: NDArray, start: int, stop: int) -> None:
-    for index in range(waiting):
-        shift = forest.shifts[index]
-        masked_add(residual, forest.masks[shift["slot"]], start, stop, shift["amount"])
 
 
 @inline

@@ -7,12 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pybartcausal.engine.forest import Forest
-from pybartcausal.engine.jit import as_int, inline, kernel
+from pybartcausal.engine.jit import as_int, inline, kernel, step
 from pybartcausal.engine.rules import MISSING_BIT, MISSING_LEFT, split_rows
-from pybartcausal.engine.trees import LEAF, MAX_LEAVES, right_child
-from pybartcausal.engine.vectors import WORD, aligned, masked_add
+from pybartcausal.engine.trees import LEAF, MAX_NODES, right_child
+from pybartcausal.engine.vectors import SHIFT, WORD, aligned, shift_rows
 
 _BLOCK = 32
+_BATCH = 8
+"""Leaves that are added to the rows in one pass."""
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,10 @@ class StoredForest:
     def predict(self, codes: NDArray, factor: NDArray) -> NDArray:
         """The forest's value (draws × padded rows) at the rows of `codes`."""
         out = aligned((len(self.starts) - 1, codes.shape[1]), np.float32)
-        masks = aligned((MAX_LEAVES + 2, _BLOCK), np.uint64)
+        masks = aligned((MAX_NODES + 2 * _BATCH, _BLOCK), np.uint64)
         masks[0] = np.iinfo(np.uint64).max
-        _predict(self.column, self.payload, self.value, self.starts, codes, factor, masks, out)
+        work = masks, np.zeros(len(masks), SHIFT), np.zeros(len(masks), np.int64)
+        _predict((self.column, self.payload, self.value), self.starts, codes, factor, work, out)
         return out
 
     def split_counts(self, columns: int) -> NDArray:
@@ -82,43 +85,55 @@ def store(forest: Forest, column: NDArray, payload: NDArray, at: int) -> int:
 
 @kernel
 def _predict(
-    column: NDArray,
-    payload: NDArray,
-    value: NDArray,
+    nodes: tuple[NDArray, NDArray, NDArray],
     starts: NDArray,
     codes: NDArray,
     factor: NDArray,
-    masks: NDArray,
+    work: tuple[NDArray, NDArray, NDArray],
     out: NDArray,
 ) -> None:
-    _predict_blocks(column, payload, value, starts, codes, factor, masks, out)
-
-
-@inline
-def _predict_blocks(
-    column: NDArray,
-    payload: NDArray,
-    value: NDArray,
-    starts: NDArray,
-    codes: NDArray,
-    factor: NDArray,
-    masks: NDArray,
-    out: NDArray,
-) -> None:
-    """Walk each tree with a stack of masks, whose bottom one holds every row of the block."""
-    zero = as_int(0)
     for first in range(0, codes.shape[1], _BLOCK * WORD):
-        width = min(_BLOCK, (codes.shape[1] - first) // WORD)
         for draw in range(len(starts) - 1):
-            sums = out[draw][first:]
-            depth = 0
-            for node in range(starts[draw], starts[draw + 1]):
-                if column[node] == LEAF:
-                    masked_add(sums, masks[depth], zero, width, value[node])
-                    depth = max(depth - 1, 0)
-                    continue
-                right = max(depth, 1)
-                split, rule = column[node], as_int(payload[node])
-                slots = (depth, right + 1, right)
-                split_rows(codes[split][first:], factor[split], rule, masks, slots, zero, width)
-                depth = right + 1
+            span = starts[draw], starts[draw + 1]
+            _add_draw(nodes, span, codes, first, factor, work, out[draw][first:])
+
+
+@step
+def _add_draw(
+    nodes: tuple[NDArray, NDArray, NDArray],
+    span: tuple[int, int],
+    codes: NDArray,
+    first: int,
+    factor: NDArray,
+    work: tuple[NDArray, NDArray, NDArray],
+    sums: NDArray,
+) -> None:
+    """Add one draw's trees at a block of rows, walking each with a stack of masks.
+
+    Slot 0 holds every row. A tree's first leaf goes to all rows, in one sum for the whole draw, and
+    the other leaves add their difference from it.
+    """
+    (column, payload, value), (masks, shifts, stack) = nodes, work
+    zero, width = as_int(0), min(_BLOCK, len(sums) // WORD)
+    depth = used = waiting = 0
+    leading, base, common = True, 0.0, 0.0
+    for node in range(span[0], span[1]):
+        slot = stack[depth] if depth else zero
+        if column[node] != LEAF:
+            split, slots = column[node], (slot, used + 1, used + 2)
+            rule = as_int(payload[node])
+            split_rows(codes[split][first:], factor[split], rule, masks, slots, zero, width)
+            depth = max(depth, 1) + 1
+            stack[depth], stack[depth - 1], used = used + 1, used + 2, used + 2
+            continue
+        base = value[node] if leading else base
+        shifts[waiting]["slot"], shifts[waiting]["amount"] = slot, value[node] - base
+        waiting += not leading
+        depth = max(depth - 1, 0)
+        leading = depth == 0
+        common += leading * base
+        if leading and waiting >= _BATCH:
+            shift_rows(sums, masks, shifts, waiting, zero, width)
+            used = waiting = 0
+    shifts[waiting]["slot"], shifts[waiting]["amount"] = 0, common
+    shift_rows(sums, masks, shifts, waiting + 1, zero, width)

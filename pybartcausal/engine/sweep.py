@@ -16,8 +16,9 @@ from numpy.typing import NDArray
 from pybartcausal.engine.forest import ALL_ROWS, Forest
 from pybartcausal.engine.jit import as_int, inline, step
 from pybartcausal.engine.moves import propose
-from pybartcausal.engine.passes import apply_shifts, visit_rows
+from pybartcausal.engine.passes import visit_rows
 from pybartcausal.engine.trees import LEAF, MAX_NODES, price, right_child
+from pybartcausal.engine.vectors import shift_rows
 
 RESUM = 16
 """Trees between fresh sums of all rows, which stop float32 rounding adding up in the total."""
@@ -81,7 +82,7 @@ def sweep(
         total -= taken
 
     shifts[waiting]["slot"], shifts[waiting]["amount"] = ALL_ROWS, offset
-    apply_shifts(forest, waiting + 1, residual, as_int(0), forest.masks.shape[1])
+    shift_rows(residual, forest.masks, shifts, waiting + 1, 0, forest.masks.shape[1])
 
 
 @inline

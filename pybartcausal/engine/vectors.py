@@ -2,7 +2,8 @@
 
 LLVM does not find good code for bit masks by itself, so these few loops are spelled in its
 portable vector types, which it maps to whatever the processor has. They fix the order of
-additions too. Arrays are contiguous and padded to whole words; `start` and `stop` count words.
+additions too. Values are finite float32, contiguous and padded to whole words; `start` and `stop`
+count words.
 """
 
 from collections.abc import Callable
@@ -16,11 +17,13 @@ from numba.core import cgutils
 from numpy.typing import DTypeLike, NDArray
 
 WORD = 64
+SHIFT = np.dtype([("slot", np.int32), ("amount", np.float32)])
 _LANES = 16
 _PARTS = WORD // _LANES
 _I8, _I16, _I32, _I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 _FLOATS = ir.VectorType(ir.FloatType(), _LANES)
 _INTEGERS = ir.VectorType(_I32, _LANES)
+_SHIFT = ir.LiteralStructType([_I32, ir.FloatType()])
 _ZEROS = ir.Constant(_FLOATS, [0.0] * _LANES)
 
 intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic
@@ -40,7 +43,7 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
 
 
 class _Emitter:
-    """The LLVM instructions that the loops below share."""
+    """The LLVM instructions that the loops below share. They take 16 rows, a part, at a time."""
 
     def __init__(self, context: Any, builder: Any, signature: Any, args: Any) -> None:
         self.builder = builder
@@ -58,42 +61,47 @@ class _Emitter:
     def load(self, data: Any, index: Any, kind: Any = _FLOATS) -> Any:
         return self.builder.load(self.address(data, index, kind), align=1)
 
+    def part(self, data: Any, word: Any, part: int) -> Any:
+        """The address of one part of a word's floats."""
+        index = self.builder.add(self.builder.mul(word, _I64(_PARTS)), _I64(part))
+        return self.address(data, index, _FLOATS)
+
+    def floats(self, data: Any, word: Any, part: int) -> Any:
+        return self.builder.load(self.part(data, word, part), align=1)
+
     def splat(self, value: Any, lanes: int) -> Any:
         empty = ir.Constant(ir.VectorType(value.type, lanes), ir.Undefined)
         first = self.builder.insert_element(empty, value, _I32(0))
         return self.builder.shuffle_vector(first, empty, ir.VectorType(_I32, lanes)([0] * lanes))
 
-    def each_part(self, mask: Any, start: Any, stop: Any, body: Callable[..., None]) -> None:
-        """Emit `body(part, index, inside)` for every 16 rows, four parts to a word."""
-        builder = self.builder
-        with cgutils.for_range(builder, stop, start=start) as loop:
-            for part in range(_PARTS):
-                index = builder.add(builder.mul(loop.index, _I64(_PARTS)), _I64(part))
-                body(part, index, self._lanes(mask, loop.index, part))
-
-    def _lanes(self, mask: Any, word: Any, part: int) -> Any:
-        """One part of a word as a vector of flags."""
-        builder = self.builder
-        bits = builder.gep(builder.bitcast(mask, _I64.as_pointer()), [word])
+    def flags(self, mask: Any, word: Any, part: int) -> Any:
+        """Whether each row of a part is in the mask."""
+        builder, bits = self.builder, self.address(mask, word, _I64)
         if self.has_mask_registers:
             own = self.load(bits, _I64(part), _I16)
             return builder.bitcast(own, ir.VectorType(ir.IntType(1), _LANES))
-        # Without them that cast is five times slower than moving each lane's bit to its sign.
+        # Without them that cast is far slower than moving each row's bit to the sign of its lane.
         half = self.splat(self.load(bits, _I64(part // 2), _I32), _LANES)
         moves = _INTEGERS([31 - _LANES * (part % 2) - lane for lane in range(_LANES)])
         return builder.icmp_signed("<", builder.shl(half, moves), _INTEGERS([0] * _LANES))
 
-    def accumulators(self, count: int) -> list[Any]:
+    def add(self, total: Any, values: Any, times: Any = None) -> None:
+        builder = self.builder
+        if times is not None:
+            values = builder.fmul(values, times, flags=["contract"])
+        builder.store(builder.fadd(builder.load(total), values, flags=["contract"]), total)
+
+    def add_inside(self, total: Any, values: Any, inside: Any) -> None:
+        builder = self.builder
+        before = builder.load(total)
+        builder.store(builder.select(inside, builder.fadd(before, values), before), total)
+
+    def registers(self, count: int) -> list[Any]:
         return [cgutils.alloca_once_value(self.builder, _ZEROS) for _ in range(count)]
 
-    def add_into(self, accumulator: Any, values: Any, inside: Any) -> None:
+    def total(self, registers: list[Any]) -> Any:
         builder = self.builder
-        before = builder.load(accumulator)
-        builder.store(builder.select(inside, builder.fadd(before, values), before), accumulator)
-
-    def total(self, accumulators: list[Any]) -> Any:
-        builder = self.builder
-        vector = reduce(builder.fadd, map(builder.load, accumulators))
+        vector = reduce(builder.fadd, map(builder.load, registers))
         for half in (8, 4, 2, 1):
             low, high = (
                 builder.shuffle_vector(vector, vector, ir.VectorType(_I32, half)(list(lanes)))
@@ -105,37 +113,64 @@ class _Emitter:
 
 @intrinsic
 def masked_add(_: Any, values: Any, mask: Any, start: Any, stop: Any, amount: Any) -> Any:
-    """Add `amount` to the float32 `values` of the rows in `mask`."""
+    """Add `amount` to the `values` of the rows in `mask`."""
 
     def generate(*parts: Any) -> None:
         emit = _Emitter(*parts)
         data, bits, first, last, scalar = emit.args
         builder, amounts = emit.builder, emit.splat(scalar, _LANES)
-
-        def body(_: int, index: Any, inside: Any) -> None:
-            before = emit.load(data, index)
-            # Selecting the sum instead would compile to masked stores, which some cores emulate.
-            after = builder.fadd(before, builder.select(inside, amounts, _FLOATS([-0.0] * _LANES)))
-            builder.store(after, emit.address(data, index, _FLOATS), align=1)
-
-        emit.each_part(bits, first, last, body)
+        with cgutils.for_range(builder, last, start=first) as words:
+            for part in range(_PARTS):
+                # Selecting the sum would compile to masked stores, which some cores emulate.
+                change = builder.select(emit.flags(bits, words.index, part), amounts, _ZEROS)
+                after = builder.fadd(emit.floats(data, words.index, part), change)
+                builder.store(after, emit.part(data, words.index, part), align=1)
 
     return types.void(values, mask, types.int64, types.int64, types.float32), generate
 
 
 @intrinsic
+def shift_rows(
+    _: Any, values: Any, masks: Any, shifts: Any, count: Any, start: Any, stop: Any
+) -> Any:
+    """`masked_add` for the first `count` of `shifts`, while a word's values stay in registers."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        emit = _Emitter(context, builder, signature, args)
+        data, bits, queue, length, first, last = emit.args
+        shape = context.make_array(signature.args[1])(context, builder, args[1]).shape
+        width, held = builder.extract_value(shape, 1), emit.registers(_PARTS)
+        with cgutils.for_range(builder, last, start=first) as words:
+            for part, own in enumerate(held):
+                builder.store(emit.floats(data, words.index, part), own)
+            with cgutils.for_range(builder, length) as each:
+                slot, amount = (
+                    builder.load(
+                        cgutils.gep(builder, emit.address(queue, each.index, _SHIFT), 0, f)
+                    )
+                    for f in (0, 1)
+                )
+                word = builder.add(builder.mul(builder.zext(slot, _I64), width), words.index)
+                for part, own in enumerate(held):
+                    emit.add_inside(own, emit.splat(amount, _LANES), emit.flags(bits, word, part))
+            for part, own in enumerate(held):
+                builder.store(builder.load(own), emit.part(data, words.index, part), align=1)
+
+    return types.void(values, masks, shifts, types.int64, types.int64, types.int64), generate
+
+
+@intrinsic
 def masked_sum(_: Any, values: Any, mask: Any, start: Any, stop: Any) -> Any:
-    """The sum of the float32 `values` of the rows in `mask`."""
+    """The sum of the `values` of the rows in `mask`."""
 
     def generate(*parts: Any) -> Any:
         emit = _Emitter(*parts)
         data, bits, first, last = emit.args
-        sums = emit.accumulators(_PARTS)
-
-        def body(part: int, index: Any, inside: Any) -> None:
-            emit.add_into(sums[part], emit.load(data, index), inside)
-
-        emit.each_part(bits, first, last, body)
+        sums = emit.registers(_PARTS)
+        with cgutils.for_range(emit.builder, last, start=first) as words:
+            for part, own in enumerate(sums):
+                inside = emit.flags(bits, words.index, part)
+                emit.add_inside(own, emit.floats(data, words.index, part), inside)
         return emit.total(sums)
 
     return types.float64(values, mask, types.int64, types.int64), generate
@@ -149,15 +184,13 @@ def masked_dot(_: Any, values: Any, weights: Any, mask: Any, start: Any, stop: A
     def generate(context: Any, builder: Any, *parts: Any) -> Any:
         emit = _Emitter(context, builder, *parts)
         data, weighing, bits, first, last = emit.args
-        sums, masses = emit.accumulators(2), emit.accumulators(2)  # more would spill
-
-        def body(part: int, index: Any, inside: Any) -> None:
-            weight = builder.select(inside, emit.load(weighing, index), _ZEROS)
-            product = builder.fmul(weight, emit.load(data, index), flags=["contract"])
-            for own, values in ((sums[part % 2], product), (masses[part % 2], weight)):
-                builder.store(builder.fadd(builder.load(own), values, flags=["contract"]), own)
-
-        emit.each_part(bits, first, last, body)
+        sums, masses = emit.registers(2), emit.registers(2)  # more would not fit
+        with cgutils.for_range(builder, last, start=first) as words:
+            for part in range(_PARTS):
+                inside = emit.flags(bits, words.index, part)
+                weight = builder.select(inside, emit.floats(weighing, words.index, part), _ZEROS)
+                emit.add(sums[part % 2], weight, emit.floats(data, words.index, part))
+                emit.add(masses[part % 2], weight)
         return context.make_tuple(builder, result, [emit.total(sums), emit.total(masses)])
 
     return result(values, weights, mask, types.int64, types.int64), generate

@@ -15,6 +15,7 @@ from pybartcausal.engine.vectors import (
     masked_add,
     masked_dot,
     masked_sum,
+    shift_rows,
 )
 
 WORDS = 3
@@ -36,6 +37,11 @@ def sum_then_add(values, weights, mask, start, stop, amount):
 
 
 @numba.njit
+def shift(values, masks, shifts, count, start, stop):
+    shift_rows(values, masks, shifts, count, start, stop)
+
+
+@numba.njit
 def choose(codes, word, shift, limit, members):
     low = at_most(codes, word, shift, limit)
     return low, among(codes, word, members), count_bits(low)
@@ -45,13 +51,22 @@ def choose(codes, word, shift, limit, members):
 def test_masked_loops_touch_only_their_rows(values, weights, mask, span):
     word = np.arange(64 * WORDS) // 64
     inside = bits_of(mask) & (span[0] <= word) & (word < span[1])
-    changed = np.where(inside, values, np.float32("nan"))
+    changed = np.where(inside, values, np.float32(1e30))
     total, (dot, mass) = sum_then_add(changed, weights, np.array(mask, np.uint64), *span, 0.25)
     assert (total, dot, mass) == (values @ inside, (values * weights) @ inside, weights @ inside)
-    assert np.array_equal(changed, np.where(inside, values + 0.25, np.nan), equal_nan=True)
     changed = values.copy()
     sum_then_add(changed, weights, np.array(mask, np.uint64), *span, 0.25)
     assert np.array_equal(changed, values + 0.25 * inside)
+
+
+@given(floats, arrays(np.uint64, (4, WORDS)), st.permutations(range(4)), st.integers(0, 4), spans)
+def test_queued_shifts_add_up(values, masks, slots, count, span):
+    shifts = np.array([(slot, 0.5 - slot) for slot in slots], vectors.SHIFT)
+    word = np.arange(64 * WORDS) // 64
+    change = sum(amount * bits_of(masks[slot]) for slot, amount in shifts[:count])
+    expected = values + change * ((span[0] <= word) & (word < span[1]))
+    shift(values, masks, shifts, count, *span)
+    assert np.array_equal(values, expected)
 
 
 @given(st.randoms(), st.integers(0, 1), st.integers(0, 255), st.integers(0, 2**32 - 1))
