@@ -27,7 +27,7 @@ METHODS: dict[str, Callable[..., Any]] = {
     "x_learner": pbc.x_learner,
     "linear": pbc.linear_interaction,
 }
-SIMULATED = {**DESIGNS, "large": partial(smooth, n=50_000)}
+SIMULATED: dict[str, Callable[..., Sample]] = {**DESIGNS, "large": partial(smooth, n=50_000)}
 
 
 def simulated(design: str, seed: int) -> Sample:

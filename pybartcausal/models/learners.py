@@ -87,7 +87,8 @@ def x_learner(
         name = f"effect among {'treated' if arm else 'controls'}"
         stages.append(learner.regress(name, rows, imputed=imputed).averaged())
     blend = stages[1] + (stages[0] - stages[1]).times(learner.score)
-    return learner.fit("X-learner", control, treated + blend - (treated - control).averaged())
+    corrected = treated + blend - (treated - control).averaged()
+    return learner.fit("X-learner", control, replace(corrected, bounded=control.probit))
 
 
 def refuse_moderators(reading: Reading, estimator: str) -> None:

@@ -203,7 +203,7 @@ class Shap:
 
 def _mixes_scales(surface: Surface) -> bool:
     linked = {isinstance(a.source, Surface) and has_link(a.source) for a in surface.addends}
-    return len(linked) > 1
+    return surface.bounded or len(linked) > 1
 
 
 def _players(fit: TreeFit, surfaces: list[Surface], by_wave: bool) -> Players:

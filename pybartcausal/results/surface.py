@@ -36,6 +36,8 @@ class Surface:
 
     addends: tuple[Addend, ...] = ()
     probit: bool = False
+    bounded: bool = False
+    """Whether the sum is held between 0 and 1."""
 
     @classmethod
     def of(
@@ -44,7 +46,7 @@ class Surface:
         return cls(tuple(Addend(source, weight) for source in sources))
 
     def _flat(self) -> tuple[Addend, ...]:
-        return (Addend(self),) if self.probit else self.addends
+        return (Addend(self),) if self.probit or self.bounded else self.addends
 
     def __add__(self, other: "Surface") -> "Surface":
         """The sum. What cancels is gone, and with it the need for its inputs."""
@@ -69,7 +71,7 @@ class Surface:
         """The surface as its parts would have it with one input set to `value`."""
         held = ((name, value),)
         addends = (a if a.source is None else replace(a, held=a.held + held) for a in self.addends)
-        return Surface(tuple(addends), self.probit)
+        return replace(self, addends=tuple(addends))
 
     def averaged(self) -> "Surface":
         return Surface((Addend(self, averaged=True),))
@@ -121,7 +123,7 @@ class Evaluation:
             from scipy.special import ndtr
 
             ndtr(total, out=total)
-        return total
+        return total.clip(0.0, 1.0) if surface.bounded else total
 
     def _source(self, source: Part | Surface, held: Held) -> NDArray:
         if (source, held) in self._known:

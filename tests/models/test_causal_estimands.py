@@ -1,6 +1,7 @@
 """Each causal estimator finds the effect that is there."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
@@ -86,3 +87,14 @@ def test_the_linear_model_does_not_take_what_one_arm_lacks_for_an_effect(column)
 def test_moderators_are_refused_where_they_would_be_ignored(name):
     with pytest.raises(pbc.FormulaError, match="moderators"):
         getattr(pbc, name)("y ~ x1 + x2 | z | x1", people())
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_x_learners_chances_stay_between_zero_and_one():
+    rng = np.random.default_rng(0)
+    x, z = rng.normal(size=(2, 300))
+    data = pd.DataFrame({"x": x, "z": z > 0, "y": 4 * x + (z > 0) > rng.normal(size=300)})
+    fit = pbc.x_learner("y ~ x | z", data, propensity=0.5, trees=10, chains=1, burn=100, seed=0)
+    draws = fit.posterior("treated").draws
+    assert 0 <= draws.min() < 0.01
+    assert 0.99 < draws.max() <= 1

@@ -28,8 +28,7 @@ class NewerError(LoadError):
 
     def __init__(self, what: str) -> None:
         super().__init__(
-            f"it has {what}, so a later version of pybartcausal saved it. "
-            "Upgrade with: pip install --upgrade pybartcausal"
+            f"it has {what}, so a later version of pybartcausal saved it. Upgrade to read it."
         )
 
 

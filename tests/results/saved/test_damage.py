@@ -90,7 +90,7 @@ def test_a_flipped_bit_is_refused_or_harmless(tmp_path):
 
 def test_a_newer_format(edited):
     edited.members["pybartcausal.json"] = '{"format": 2}'
-    edited.refused(r"format 2 .* later version .* pip install --upgrade")
+    edited.refused(r"format 2 .* later version .* Upgrade")
 
 
 def test_a_decompression_bomb(edited, monkeypatch):
