@@ -12,7 +12,6 @@ import pandas as pd
 from pybartcausal.cli.request import Request
 from pybartcausal.design import DataError
 from pybartcausal.design.labels import ISO_DATE, NUMBER
-from pybartcausal.design.screening import MAX_TEXT_CODES, warn
 
 BLANKS = ("", "NA", "#N/A")
 """Missing in any column. "None" and the like are labels, unless all else is numbers."""
@@ -21,7 +20,6 @@ _CLEAR_DATE = re.compile(
     r"(\d\d?[ -][A-Za-z]{3,9}\.?[ -]\d{4}|[A-Za-z]{3,9}\.? \d\d?,? \d{4}|\d{4}[/.]\d\d?[/.]\d\d?)"
     r"(,? \d\d?:\d\d.*)?"
 )
-_DRESSED = re.compile(r"[-(<>]?\d[\d.,]*( ?[^\W\d_]\D{0,10}|[-)])")
 _OTHER = {".": ",", ",": "."}
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:{0}\d{{3}})+"
 
@@ -115,16 +113,3 @@ def _dates(values: list[Any]) -> Any:
     form = "ISO8601" if iso else "mixed"
     dates = pd.to_datetime(values, format=form, errors="coerce", utc=True).tz_localize(None)
     return dates if dates.notna().sum() == len(known) else None
-
-
-def warn_of_numbers_as_text(frame: pd.DataFrame) -> None:
-    """Name text such as "12 kg" or "(3.5)", whose many values would each be a category."""
-    for name, column in frame.items():
-        if column.dtype.kind == "O" and not isinstance(column.dtype, pd.CategoricalDtype):
-            labels = list(map(str, column.dropna().unique()))
-            dressed = [label for label in labels if _DRESSED.fullmatch(label)]
-            if len(dressed) > max(MAX_TEXT_CODES, len(labels) / 2):
-                warn(
-                    f"Column {name!r} holds text such as {dressed[0]!r}, so it has "
-                    f"{len(labels):,} categories. If it is a measurement, write the bare numbers."
-                )

@@ -11,7 +11,7 @@ import click
 import pandas as pd
 
 import pybartcausal as pbc
-from pybartcausal.cli import cells, missing
+from pybartcausal.cli import missing
 from pybartcausal.cli.readers import read_table
 from pybartcausal.cli.request import Request
 from pybartcausal.design.syntax import parse
@@ -117,7 +117,6 @@ def fit_frame(
     named = formula_columns(formula, frame, causal=model != "bart")
     used = frame.loc[:, frame.columns.isin(named - {options.get("id"), options.get("group")})]
     missing.warn_of_undeclared(used)
-    cells.warn_of_numbers_as_text(used)
     fit = MODELS[model](formula, frame, **options)
     if not (declared := "; ".join(codes)):
         return fit

@@ -52,6 +52,11 @@ def read_csv(path: Path, request: Request) -> pd.DataFrame:
     records = _records(raw, separator)
     names = _names(next(islice(records, top, None)))
     check_width(len(names), "The file")
+    if len(names) == 1 and request.wanted - set(names):
+        raise DataError(
+            f"It reads as one column, {names[0][:60]!r}. Say what is between the cells, as in "
+            "--separator space."
+        )
     skipped = records.line_num
     sample = list(islice(records, max(_SAMPLE_CELLS // max(len(names), 1), 20)))
     request = cells.with_marks(request, chain(*sample), separator)
@@ -134,6 +139,7 @@ def table(body: pd.DataFrame, names: list[str], top: int, request: Request) -> p
         raise DataError("The file has a header, but no rows under it.")
     if not keep.all():  # a note may have been all that kept a column from being numbers
         columns = [cells.tidied(column[keep], request) for column in columns]
+    _refuse_units(columns, request)
     _refuse_totals(columns)
     return pd.concat([c for at, c in enumerate(columns) if _is_variable(c, at)], axis=1)
 
@@ -152,6 +158,21 @@ def _notes(columns: list[pd.Series], filled: np.ndarray) -> np.ndarray:
             f"{first[alone].iloc[0][:60]!r}."
         )
     return alone
+
+
+def _refuse_units(columns: list[pd.Series], request: Request) -> None:
+    """A first row with no number, where several columns have only numbers, is a second header."""
+    if any(column.dtype.kind in "iuf" and column.iloc[:1].notna().all() for column in columns):
+        return
+    texts = (column for column in columns if column.dtype.kind == "O")
+    rests = [(column, cells.tidied(column.iloc[1:], request)) for column in texts]
+    spoilt = [column for column, rest in rests if rest.dtype.kind in "iuf" and rest.count() > 1]
+    if len(spoilt) > 1:
+        raise DataError(
+            f"Row {spoilt[0].index[0]} has words where the rows below have numbers, such as "
+            f"{spoilt[0].iloc[0]!r} under {spoilt[0].name!r}. If it holds units or labels, "
+            "delete it."
+        )
 
 
 def _refuse_totals(columns: list[pd.Series]) -> None:

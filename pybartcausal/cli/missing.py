@@ -1,6 +1,7 @@
 """Survey codes that stand for a missing value."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,12 @@ from pybartcausal.design.labels import NUMBER, label_of
 from pybartcausal.design.screening import warn
 
 _USUAL = (-9999, -999, -99, -98, -97, -9, -8, -7, 97, 98, 99, 999, 9999, 99999)
+_SMALL, _LARGE_ENOUGH = (-6, -5, -4, -3, -2, -1), 20
+"""These are usual codes too, but on a short scale they are as likely to be points of it."""
+_NO_ANSWER = re.compile(
+    r"(?i)\b(missing|refus(ed|al)|(do ?n.?t|not) know|dk|unknown|no answer|non-?response|skip(ped)?"
+    r"|(not |in)applicable|not (answered|asked|ascertained|stated)|n/a)\b"
+)
 
 
 def codes_of(column: str, declared: Iterable[str]) -> list[str]:
@@ -52,12 +59,17 @@ def blanked(column: pd.Series, declared: Iterable[str]) -> pd.Series:
     return column.mask(coded)
 
 
+def labelled_as_missing(labels: Mapping[float, str]) -> list[float]:
+    """The values whose labels, such as "refused", say that there was no answer."""
+    return [value for value, label in labels.items() if _NO_ANSWER.search(label)]
+
+
 def warn_of_undeclared(frame: pd.DataFrame) -> None:
     """Name the columns in which a usual code stands far from all other values."""
     suspects = {}
     for name, column in frame.select_dtypes("number", exclude="timedelta").items():
         values = column.to_numpy(float, na_value=np.nan)
-        usual = np.isin(values, _USUAL)
+        usual = np.isin(values, _USUAL + _SMALL * bool((values >= _LARGE_ENOUGH).any()))
         if usual.any() and len(others := values[~usual & ~np.isnan(values)]):
             low, high = others.min(), others.max()
             codes, reach = np.unique(values[usual]), (high - low) / 2

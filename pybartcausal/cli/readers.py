@@ -76,11 +76,14 @@ def _parquet(path: Path, request: Request) -> pd.DataFrame:
 
 
 def _with_labels(column: pd.Series, labels: dict, request: Request, ordered: bool = False) -> Any:
-    """A coded variable is a factor if every value that it takes has a label."""
+    """A coded variable is a factor if every value that it takes has a label.
+
+    Otherwise it is a number, and a value labelled "refused" or the like is missing.
+    """
     column = missing.blanked(column, request.missing)
     seen = sorted(column.dropna().unique())
     if not labels.keys() >= set(seen):
-        return column
+        return column.mask(column.isin(missing.labelled_as_missing(labels)))
     levels = list(dict.fromkeys(labels[value] for value in seen))
     return pd.Categorical(column.map(labels), levels, ordered)
 
@@ -88,7 +91,7 @@ def _with_labels(column: pd.Series, labels: dict, request: Request, ordered: boo
 def _stata_or_spss(path: Path, request: Request) -> pd.DataFrame:
     readstat = require("pyreadstat", "files", "Reading Stata and SPSS files")
     read = readstat.read_dta if path.suffix.lower() == ".dta" else readstat.read_sav
-    frame, meta = read(str(path))
+    frame, meta = read(str(path), dates_as_pandas_datetime=True)
     for name, labels in meta.variable_value_labels.items():
         ordered = meta.variable_measure.get(name) == "ordinal"
         frame[name] = _with_labels(frame[name], labels, request, ordered)

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import unicodedata
 import warnings
 from collections import Counter
 from pathlib import Path
@@ -16,7 +17,8 @@ from .vectors import MAX_LEVELS, Vector, merged
 MAX_TEXT_CODES = 20  # more distinct whole numbers than this, stored as text, are a measurement
 MIN_ID_ROWS = 5  # in fewer rows, all-distinct values are no sign of an id
 
-_DRESSED_NUMBER = re.compile(r"[-+−]?[$€£]?\s?\d[\d.,'\s]*[%$€£]?")
+_DRESSED_NUMBER = re.compile(r"[-+−(]?[$€£]?\s?\d[\d.,'\s]*[%$€£]?[-)]?")
+_WITH_UNIT = re.compile(r"[-+−]?\d[\d.,]*\s?([^\d\s.,]\D{0,11})")
 _DECIMAL_COMMA = re.compile(r"[-+]?[\d.]*,\d+")
 _LOCAL_DATE = re.compile(r"\d\d?([./-])\d\d?\1(\d\d){1,2}( [\d:]+)?")
 _ID_NAME = re.compile(
@@ -99,7 +101,8 @@ def _settle_factor(factor: Vector) -> Vector:
                 f"could be either way round. Use pd.to_datetime, or write factor({quote(name)})."
             )
         check_not_spoilt(factor)
-        _warn_of_letter_case(name, labels[:MAX_LEVELS])
+        _check_no_unit(name, labels[:MAX_LEVELS])
+        _warn_of_near_twins(name, labels[:MAX_LEVELS])
         return factor
     if are_codes(labels):
         return factor
@@ -111,13 +114,27 @@ def _settle_factor(factor: Vector) -> Vector:
     return Vector(name, factor.mapped(numbers))
 
 
-def _warn_of_letter_case(name: str, labels: tuple[str, ...]) -> None:
-    spellings = Counter(map(str.casefold, labels))
-    alike = [label for label in labels if spellings[label.casefold()] > 1]
+def _check_no_unit(name: str, labels: tuple[str, ...]) -> None:
+    """Refuse a measurement such as "12 kg", whose many values would each be a category."""
+    found = list(filter(None, map(_WITH_UNIT.fullmatch, labels)))
+    for unit, count in Counter(match[1] for match in found).most_common(1):
+        if count > max(MAX_TEXT_CODES, len(labels) / 2):
+            example = next(match[0] for match in found if match[1] == unit)
+            raise DataError(
+                f"Column {name!r} holds numbers with a unit, such as {example!r}. Write the bare "
+                f"numbers; if they are categories, write factor({quote(name)})."
+            )
+
+
+def _warn_of_near_twins(name: str, labels: tuple[str, ...]) -> None:
+    keys = [" ".join(unicodedata.normalize("NFKC", s).casefold().split()) for s in labels]
+    keys = [key.rstrip(".") for key in keys]
+    spellings = Counter(keys)
+    alike = [label for label, key in zip(labels, keys, strict=True) if spellings[key] > 1]
     if alike:
         warn(
-            f"Column {name!r} has levels that differ only in letter case ({listing(alike)}). They "
-            "are kept apart; if they mean the same, spell them alike."
+            f"Column {name!r} has levels that differ only in letter case, spacing or a final stop "
+            f"({listing(alike)}). They are kept apart; if they mean the same, spell them alike."
         )
 
 

@@ -86,11 +86,11 @@ def test_missing_codes_are_pointed_out_declared_and_remembered(run, study):
 
 
 def test_doubtful_columns_are_named(run, study):
-    mass = [f"{number % 30} kg" for number in range(60)]
-    study[["x", "z", "y"]].assign(case_id=range(60), mass=mass).to_csv("study.csv", index=False)
+    columns = {"case_id": range(60), "age": [-1, *range(20, 79)], "vote": [-1, 0, 1] * 20}
+    study[["x", "z", "y"]].assign(**columns).to_csv("study.csv", index=False)
     said = run(f"fit 'y ~ . | z' study.csv {BCF}").stderr
     assert "'case_id' looks like an id" in said
-    assert "'mass' holds text such as '0 kg'" in said
+    assert "'age': -1 stands far" in said
 
 
 def test_inputs_are_never_overwritten(run):

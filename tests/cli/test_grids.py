@@ -66,6 +66,8 @@ REFUSED = {
     "Row 6 is marked 'Total'": CLEAN + "Total,1,,,2\n",
     "Column 6 has no name.*row 5": CLEAN.replace("4.125", "4,125"),
     "Row 5002 has 6 cells": joined(ROWS[:1] + ROWS[1:] * 1250) + "Cork,1,2020-01-01,No,4,5\n",
+    "Row 2 has words.*'EUR' under 'income'": CLEAN.replace("y\n", "y\n,EUR,,,kg\n"),
+    "one column.*--separator space": joined(separator=" "),
     "never closed": CLEAN.replace("Cork", '"Cork', 1),
     "'1.200' could have a decimal point": "z;y\nYes;1.200\nNo;950\n",
     "'1.200', but the file has decimal commas": EUROPEAN.replace("1200", "1.200"),

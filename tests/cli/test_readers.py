@@ -46,6 +46,16 @@ def test_value_labels_name_the_arms_and_leave_numbers_alone(suffix, tmp_path):
     check(path)
 
 
+@pytest.mark.parametrize("suffix", ["dta", "sav"])
+def test_a_number_labelled_as_no_answer_is_missing_undeclared(suffix, tmp_path):
+    path, labels = tmp_path / f"data.{suffix}", {"age": {-9: "Don't know", 90: "90 or older"}}
+    frame = CODED.assign(day=pd.Timestamp("2020-03-01").date())
+    getattr(pyreadstat, f"write_{suffix}")(frame, str(path), variable_value_labels=labels)
+    found = read_table(path, Request())
+    np.testing.assert_array_equal(found["age"], [30, np.nan, 50, 90])
+    assert found["day"].dtype.kind == "M"
+
+
 def test_spss_files_declare_their_own_codes(tmp_path):
     pyreadstat.write_sav(CODED, str(tmp_path / "data.sav"), missing_ranges={"age": [-9]})
     assert read_table(tmp_path / "data.sav", Request())["age"].isna().tolist() == [0, 1, 0, 0]

@@ -14,6 +14,8 @@ pytestmark = pytest.mark.filterwarnings("error")
         (["1,5", "2,25", "3", "1,5"], "'1,5', '2,25'.*decimal=','"),
         (["$10", "$20", "$10"], "looks numeric"),
         ([*map(str, range(30)), *["skip"] * 50], "holds 'skip'"),
+        (["(0.27)", "(1.5)", "2.5", "0.16-"], "holds '\\(0.27\\)'"),
+        ([f"{mass % 30}.5 kg" for mass in range(60)], "with a unit, such as '0.5 kg'"),
         (["01/02/2020", "03/02/2020", "01/02/2020"], "dates as text"),
     ],
 )
@@ -35,9 +37,16 @@ def test_whole_numbers_as_text(fit):
         assert fit("x", x=[str(i) for i in range(30)]).covariates.columns[0].levels is None
 
 
-def test_levels_that_differ_in_case_stay_apart_with_a_warning(fit):
+def test_bands_and_class_names_are_categories(fit):
+    for form in ("{}-{}", "{} to {} years", "{}{:c}"):
+        labels = [form.format(number, 97 + number % 4) for number in range(30)]
+        assert len(fit("x", x=labels).covariates.columns[0].levels) == 30
+
+
+@pytest.mark.parametrize("twin", ["New YORK", "New York.", "New  York", "Ｎew York"])
+def test_near_twins_stay_apart_with_a_warning(fit, twin):
     with pytest.warns(UserWarning, match="letter case"):
-        assert len(fit("x", x=["AA", "Aa", "aa"]).covariates.columns[0].levels) == 3
+        assert len(fit("x", x=["New York", twin, "Cork"]).covariates.columns[0].levels) == 3
 
 
 def test_text_ids_swept_in_by_dot(fit):
