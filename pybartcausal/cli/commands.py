@@ -1,6 +1,5 @@
 """The `pybartcausal` command."""
 
-import re
 import warnings
 from pathlib import Path
 from typing import Any
@@ -11,28 +10,12 @@ import pybartcausal as pbc
 from pybartcausal.cli import fitting, options
 from pybartcausal.cli.output import as_csv, check_target, write_text
 from pybartcausal.cli.predictions import predictions
+from pybartcausal.cli.words import for_commands, reworded
 from pybartcausal.design.frames import Source
 from pybartcausal.design.syntax import parse
 from pybartcausal.results.fit import Fit
 from pybartcausal.results.saved import load_all, save
 from pybartcausal.results.saved.fits import used_columns
-
-_IN_COMMAND_WORDS = {
-    r"Read the file with decimal=',' for decimal commas, or with thousands=','": (
-        "Give --decimal , for decimal commas, or --thousands , for commas between thousands"
-    ),
-    r"Use pd\.to_datetime": "Write them as 2024-12-31",
-    r"save\(path, columns=\[(.*?)\]\)": r"fit --keep \1",
-    r"\b(burn|thin|chains|draws)=": r"--\1",
-}
-
-
-def _reworded(message: object) -> str:
-    """The library's advice, where a user of the command line has another way to follow it."""
-    text = str(message)
-    for pattern, words in _IN_COMMAND_WORDS.items():
-        text = re.sub(pattern, words, text)
-    return text
 
 
 class _Commands(click.Group):
@@ -42,7 +25,7 @@ class _Commands(click.Group):
         shown: set[str] = set()
 
         def show(message: Any, *_: Any, **__: Any) -> None:
-            if (text := _reworded(message)) not in shown:
+            if (text := reworded(message)) not in shown:
                 shown.add(text)
                 click.echo(f"Warning: {text}", err=True)
 
@@ -55,7 +38,7 @@ class _Commands(click.Group):
             except BrokenPipeError:
                 raise
             except (ValueError, ImportError, OSError) as error:
-                raise click.ClickException(_reworded(error)) from error
+                raise click.ClickException(reworded(error)) from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -74,6 +57,7 @@ def _pop_reading(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _print(summary: pbc.Summary, style: str) -> None:
+    summary = for_commands(summary)
     text = f"{summary}\n" if style == "text" else getattr(summary, f"to_{style}")()
     write_text(text, None)
 

@@ -14,6 +14,7 @@ import pybartcausal as pbc
 from pybartcausal.cli import missing
 from pybartcausal.cli.readers import read_table
 from pybartcausal.cli.request import Request
+from pybartcausal.cli.words import some_of
 from pybartcausal.design.syntax import parse
 from pybartcausal.models.refit import ESTIMATORS
 from pybartcausal.results.saved.fits import formula_columns
@@ -58,8 +59,7 @@ def _description(path: Path, frame: pd.DataFrame, verbatim: set[str]) -> str:
     gaps = [f"{name} ({count:,})" for name, count in frame.isna().sum().items() if count]
     parts = [f"Read {len(frame):,} rows and {frame.shape[1]:,} columns from {path}."]
     for label, names in (("Categories", text), ("Missing", gaps)):
-        more = f" and {len(names) - _SHOWN:,} more" * (len(names) > _SHOWN)
-        parts += [f"{label}: {', '.join(names[:_SHOWN])}{more}."] * bool(names)
+        parts += [f"{label}: {some_of(names, _SHOWN)}."] * bool(names)
     return " ".join(parts)
 
 

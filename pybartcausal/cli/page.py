@@ -87,7 +87,7 @@ def document(title: str, formula: str, notes: Sequence[str], sections: Sequence[
 <meta http-equiv="Content-Security-Policy" content="{_POLICY}">
 <title>{escape(title)}: {escape(formula)}</title><style>{_STYLE}</style></head>
 <body><h1>{escape(title)}</h1><code>{escape(formula)}</code>
-<nav>{links}</nav>
+{f"<nav>{links}</nav>" if sections[1:] else ""}
 {f"<aside>{bullets(notes)}</aside>" if notes else ""}
 {body}
 <footer>Made by pybartcausal {__version__}.</footer></body></html>

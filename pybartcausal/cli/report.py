@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from pybartcausal import plots
+from pybartcausal import analysis, plots
 from pybartcausal.cli.page import Section, bullets, document, figure, figures, paragraph, table
 from pybartcausal.cli.subgroups import effect_by, most_telling
+from pybartcausal.cli.words import for_commands, some_of
 from pybartcausal.design import DataError
 from pybartcausal.plots import charts
 from pybartcausal.plots.checks import monitored
@@ -19,23 +21,37 @@ from pybartcausal.results.longitudinal import LongitudinalFit
 from pybartcausal.results.summary import Summary
 
 _EXPLAINED_UNITS = 200
+_NAMED_COVARIATES = 60
 
 
 def page(fit: Any, by: Sequence[str] = (), level: float = 0.95) -> str:
     """The report on a fit. It shows averages and pictures, and no row's values as text."""
     if by and not isinstance(fit, Estimands):
         raise DataError("--by needs an effect for each row, which this model does not have.")
-    summary = fit.summary(level)
+    summary = for_commands(fit.summary(level))
     if isinstance(fit, Estimands):
         sections = list(_causal(fit, summary, by, level))
     elif isinstance(fit, Fit):
         sections = list(_regression(fit, level))
     else:
         sections = [_estimates(fit, summary, level)]
-    sections[0].parts.insert(1, bullets(summary.lines))
+    sections[0].parts.insert(1, bullets([*summary.lines, *_covariates(fit)]))
     title = fit.title if isinstance(fit, Fit) else summary.title
     formula = fit.call.formula if isinstance(fit, Fit) else fit.formula
     return document(title, formula, summary.notes, sections)
+
+
+def _covariates(fit: Any) -> Iterator[str]:
+    """What `.` stood for, which a reader without the data cannot know."""
+    if isinstance(fit, Fit) and (names := [column.name for column in fit.recipe.columns]):
+        yield f"Covariates: {some_of(names, _NAMED_COVARIATES)}"
+
+
+def _beside(caption: str, frame: pd.DataFrame, xlabel: str) -> str:
+    """A table of estimates, and a plot of their intervals."""
+    ylabel = str(frame.index.name or "")
+    picture = figure("", charts.intervals, frame, xlabel, ylabel, rows=len(frame))
+    return figures(table(caption, frame), picture)
 
 
 def _tables(summary: Summary, *names: str) -> list[str]:
@@ -56,10 +72,11 @@ def _causal(fit: Any, summary: Summary, by: Sequence[str], level: float) -> Iter
                 figure("Posterior of the average effect", plots.effect_posterior, fit, level=level),
                 figure("Each row's effect, with its interval", plots.ranked, fit, level=level),
             ),
-            *_tables(summary, "waves", "doubly_robust"),
+            *_tables(summary, "doubly_robust"),
         ],
     )
     if isinstance(fit, LongitudinalFit):
+        yield Section("Waves", [_beside(summary.caption("waves"), summary["waves"], quantity(fit))])
         pictures = figures(
             figure("The last step, with and without treatment", plots.trajectories, fit),
             figure("Each row's growth without treatment", plots.growth_histogram, fit),
@@ -70,8 +87,10 @@ def _causal(fit: Any, summary: Summary, by: Sequence[str], level: float) -> Iter
         "Effects rest on comparing treated and control rows that are alike. Where one arm has "
         "almost no rows, they are extrapolated."
     )
-    picture = figure("The chance of treatment in each arm", plots.overlap, fit)
-    yield Section("Overlap", [paragraph(advice), figures(picture)])
+    charted = [figure("The chance of treatment in each arm", plots.overlap, fit)]
+    if not (balance := analysis.balance(fit)).to_frame().empty:
+        charted.append(figure("The covariates that differ most between arms", balance.plot, top=15))
+    yield Section("Overlap", [paragraph(advice), figures(*charted)])
     yield from _checks(fit, level)
 
 
@@ -87,7 +106,8 @@ def _regression(fit: Fit, level: float) -> Iterator[Section]:
 def _estimates(fit: Any, summary: Summary, level: float) -> Section:
     lead, *others = summary.tables
     caption = f"The causal parameters, with {100 * level:g}% intervals"
-    picture = figure(caption, charts.intervals, fit.confint(level), "Estimate", "")
+    frame = fit.confint(level)
+    picture = figure(caption, charts.intervals, frame, "Estimate", "", rows=len(frame))
     return Section(
         "Effect", [*_tables(summary, lead), figures(picture), *_tables(summary, *others)]
     )
@@ -99,8 +119,10 @@ def _checks(fit: Fit, level: float) -> Iterator[Section]:
         f"Chains that agree have an R-hat near 1; over {R_HAT_LIMIT}, run them longer. ESS is the "
         "number of independent draws that they are worth."
     )
-    traces = (figure(f"Draws of {name}", plots.trace, fit, name) for name in watched.index[:2])
-    diagnostics = table("Monitored quantities", watched.table(level))
+    frame = watched.table(level)
+    shown = [frame.index[0], *frame["r_hat"].iloc[1:].nlargest(1).index]
+    traces = (figure(f"Draws of {name}", plots.trace, fit, name) for name in shown)
+    diagnostics = table("Monitored quantities", frame)
     yield Section("Convergence", [paragraph(advice), diagnostics, figures(*traces)])
     yield _importance(fit, level)
 
@@ -129,9 +151,7 @@ def _subgroups(fit: Estimands, by: Sequence[str], level: float) -> Iterator[Sect
             )
         )
     for name in by:
-        frame = effect_by(fit, name, level)
-        picture = figure("", charts.intervals, frame, quantity(fit), name, rows=len(frame))
         caption = f"ATE by {name}, with {100 * level:g}% intervals"
-        parts.append(figures(table(caption, frame), picture))
+        parts.append(_beside(caption, effect_by(fit, name, level), quantity(fit)))
     if by:
         yield Section("Subgroups", parts)

@@ -23,6 +23,6 @@ def as_groups(values: pd.Series) -> pd.Series:
         spelt = ends.map(lambda end, spec=spec: format(end, spec))
         if spelt.stack().nunique() == ends.stack().nunique() and "e+" not in spelt.iloc[-1, -1]:
             break
-    names = (spelt["min"] + " to " + spelt["max"]).to_dict()
+    names = {key: " to ".join(dict.fromkeys(pair)) for key, pair in spelt.iterrows()}
     levels = list(dict.fromkeys(names.values()))
     return fifths.map(names).astype(pd.CategoricalDtype(levels))

@@ -31,8 +31,8 @@ def steps(fit: Fit, unit: Any, *, ax: Axes | None = None) -> Axes:
         gaps = np.full(len(waves) - 1, np.nan)
         x = np.column_stack([waves[:-1], waves[1:], gaps]).ravel()
         y = np.column_stack([expected[:-1], path[of].iloc[1:], gaps]).ravel()
-        style = {"color": colour, "marker": canvas.MARKERS[arm], "markevery": slice(1, None, 3)}
-        marks += ax.plot(x, y, linestyle=canvas.LINES[1 + 2 * arm], markersize=5, **style)
+        style = canvas.MARKERS[arm] + canvas.LINES[1 + 2 * arm]
+        marks += ax.plot(x, y, style, color=colour, markersize=5, markevery=slice(1, None, 3))
     marks += ax.plot(waves, path["observed"].to_numpy(), "x", color=canvas.GREY)
     branches = (f"Step with {name}" for name in arm_names(fit))
     canvas.legend(ax, marks, ["Expected", *branches, "Observed"])

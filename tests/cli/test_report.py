@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ CHECKS = ["Convergence", "Importance"]
     ("kind", "headings"),
     [
         ("probit", ["Fit", *CHECKS]),
-        ("lbcf", ["Effect", "Growth", "Subgroups", "Overlap", *CHECKS]),
+        ("lbcf", ["Effect", "Waves", "Growth", "Subgroups", "Overlap", *CHECKS]),
         ("ltmle", ["Effect"]),
     ],
 )
@@ -40,10 +41,19 @@ def test_the_page_stands_alone_and_users_text_stays_text(run):
     run(f"report fit.pbc --by '{NAME}'")
     text = Path("fit.html").read_text("utf-8")
     page = Page(text)
-    assert {NAME, LEVEL, formula} <= set(page.texts)
+    assert {NAME, LEVEL, formula, f"Covariates: x, {NAME}"} <= set(page.texts)
     assert not {"script", "link"} & set(page.tags)
     assert page.tags.count("img") == text.count('src="data:image/png;base64,') > 5
     assert all(target.startswith("#") for target in re.findall('href="(.*?)"', text))
+
+
+def test_a_trial_without_covariates_and_advice_in_the_commands_words(run):
+    options = {"trees": (3, 2), "propensity": 0.5, "seed": 0}
+    fit = pbc.bcf("y ~ 1 | z", people(), chains=2, burn=5, draws=10, **options)
+    replace(fit, notes=("Raise burn= and thin=.",)).save("fit.pbc")
+    run("report fit.pbc")
+    assert "Raise --burn and --thin." in Page(Path("fit.html").read_text("utf-8")).texts
+    assert "Raise --burn and --thin." in run("summary fit.pbc").stdout
 
 
 def test_subgroups_find_the_moderator_and_recombine_to_the_average():
