@@ -4,10 +4,13 @@ CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(
 export PATH := $(CURDIR)/.env/bin:$(PATH)
 PYTHON := .env/bin/python
 
-.PHONY: demo test lint setup
+.PHONY: demo docs test lint setup
 
 demo: setup
 	$(PYTHON) examples/demo.py
+
+docs: setup
+	$(PYTHON) -m sphinx --fail-on-warning docs build/manual
 
 test: lint
 	$(PYTHON) -m pytest -n 2 --dist worksteal

@@ -56,7 +56,9 @@ def questionnaire(n: int = 383, seed: Seed = None) -> Simulated:
         "gender": np.where(male, "male", "female"),
         "age": age.astype(int),
         "grade": grade,
-        "school": pd.Categorical.from_codes(school, ["tier 2", "tier 1", "211", "985"]),
+        "school": pd.Categorical.from_codes(
+            school, ["tier 2", "tier 1", "Project 211", "Project 985"]
+        ),
         **dict(zip(SCALES, answers.T.astype(int), strict=True)),
         "high_employment": treated.astype(int),
         "stress": _POINTS * answers.sum(axis=1) + rng.normal(0, _NOISE_SD, n),

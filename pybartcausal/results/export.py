@@ -33,7 +33,8 @@ def to_arviz(fit: Any, rows: bool) -> Any:
             posterior["effect"] = _by_row(xarray, fit.effects(), dimension)
         name, used = fit.recipe.outcome.name, {"used_row": _labels(mean.index[fit.used])}
         groups["observed_data"] = xarray.Dataset({name: ("used_row", fit.y[fit.used])}, used)
-        if isinstance(fit, CrossSectionFit):  # a panel's rows are not independent
+        # A panel's rows are not independent, and the X-learner's draws come from no likelihood.
+        if isinstance(fit, CrossSectionFit) and fit.call.estimator != "x_learner":
             terms = (*_SAMPLE, "used_row"), _log_likelihood(fit, mean.draws[..., fit.used])
             groups["log_likelihood"] = xarray.Dataset({name: terms}, samples | used)
     if arviz.__version__.startswith("0."):

@@ -43,3 +43,8 @@ def test_the_likelihood_of_a_two_valued_outcome():
     fit = fitted("probit")
     expected = stats.bernoulli.logpmf(fit.y, fit.predict().draws)
     np.testing.assert_allclose(fit.to_arviz(rows=True).log_likelihood["z"], expected)
+
+
+@pytest.mark.parametrize("kind", ["lbcf", "x_learner"])
+def test_there_is_no_likelihood_where_loo_would_mislead(kind):
+    assert not hasattr(fitted(kind).to_arviz(rows=True), "log_likelihood")
