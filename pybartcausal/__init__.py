@@ -18,7 +18,7 @@ from pybartcausal.models.learners import bart_ite, s_learner, x_learner
 from pybartcausal.models.linear_interaction import linear_interaction
 from pybartcausal.models.ltmle import ltmle
 from pybartcausal.models.priors import BartPrior, ForestPrior, NoisePrior
-from pybartcausal.models.refit import refit
+from pybartcausal.models.refit import extend, refit
 from pybartcausal.models.saved import load
 from pybartcausal.results.convergence import ConvergenceWarning
 from pybartcausal.results.estimands import OverlapWarning
@@ -47,6 +47,7 @@ __all__ = [
     "bart_ite",
     "bcf",
     "datasets",
+    "extend",
     "gest",
     "lbcf",
     "linear_interaction",

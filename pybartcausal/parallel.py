@@ -35,6 +35,19 @@ def run(
     return iter(pool(delayed(task)(*job) for job in jobs))
 
 
+def threads(n_jobs: int | None) -> int:
+    """How many threads of this process `n_jobs` allows: one, if jobs go to other processes."""
+    if n_jobs == 1:
+        return 1
+    from joblib import cpu_count
+    from joblib.parallel import get_active_backend
+
+    backend = get_active_backend(prefer="threads")[0]
+    if not getattr(backend, "uses_threads", False):
+        return 1
+    return min(backend.effective_n_jobs(n_jobs), cpu_count())
+
+
 class _Parcel:
     """A value in a form that Dask does not look into."""
 

@@ -7,7 +7,7 @@ import click
 import pandas as pd
 
 from pybartcausal.design.labels import NUMBER
-from pybartcausal.results.files import replacing
+from pybartcausal.files import replacing
 
 
 def check_target(target: Path | None, overwrite: bool, *inputs: Path | None) -> None:

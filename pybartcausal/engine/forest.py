@@ -13,6 +13,13 @@ from pybartcausal.engine.vectors import SHIFT, aligned, padded
 ALL_ROWS = 0
 """The slot of the mask that every root shares."""
 
+STRIPE = 16_384
+"""The fewest rows in a stripe: what one thread takes at a time."""
+MAX_STRIPES = 32
+POSTED, PASS, FINISHED, CLAIMS = range(4)
+"""The lines of a forest's board: the count of passes, the latest pass, the count of stripes done,
+and from there on the last pass that each stripe was claimed for. Each has a cache line."""
+
 
 @dataclass(frozen=True)
 class Moves:
@@ -41,6 +48,8 @@ class Forest(NamedTuple):
     columns: NDArray  # of COLUMN
     shifts: NDArray  # of SHIFT: changes to the residual that wait for the next pass
     settings: NDArray  # one of SETTINGS
+    copies: NDArray  # (stripes, 2, MAX_NODES): a tree and its proposal, for each stripe's sums
+    board: NDArray  # where threads share out the stripes
 
 
 def plant(
@@ -61,13 +70,16 @@ def plant(
     everyone = np.arange(padded(data.rows)) < data.rows
     masks = np.packbits(everyone, bitorder="little").view(np.uint64)[None]
     free, shifts = np.zeros(0, np.int32), np.zeros(2 * MAX_LEAVES, SHIFT)
-    return with_room(Forest(nodes, masks, free, data.codes, data.columns.copy(), shifts, settings))
+    stripes = min(max(data.rows // STRIPE, 1), MAX_STRIPES)
+    shared = aligned((stripes, 2, MAX_NODES), NODE), aligned((CLAIMS + stripes, 8), np.int64)
+    columns = data.columns.copy()
+    return with_room(Forest(nodes, masks, free, data.codes, columns, shifts, settings, *shared))
 
 
-def with_room(forest: Forest) -> Forest:
-    """The same forest with enough unused masks for some more sweeps."""
+def with_room(forest: Forest, least: int = 0) -> Forest:
+    """The same forest with enough unused masks for some more sweeps, and `least` beyond that."""
     before, unused = len(forest.masks), forest.settings["free"][0]
-    wanted = 2 * (2 * len(forest.nodes) + MAX_NODES) + before // 2
+    wanted = 2 * (2 * len(forest.nodes) + MAX_NODES) + before // 2 + least
     if unused >= wanted:
         return forest
     # Slots are reused last in, first out, so the spare ones stay untouched and take no memory.

@@ -16,40 +16,37 @@ from pybartcausal.engine.vectors import masked_add, masked_dot, masked_sum, shif
 BLOCK = 64
 """Words per block: 16 kB of residual, which stays in the first-level cache."""
 
+Pass = tuple[int, int, int, int, int]
+"""The tree's leaf that is not summed; the proposal's first node to visit and the node after its
+last; the number of shifts that wait; and whether that leaf takes the sums of all rows."""
+
 
 @inline
 def visit_rows(
     forest: Forest,
-    tree: NDArray,
-    skipped: int,
-    proposed: tuple[int, int],
-    waiting: int,
-    everything: bool,
+    trees: tuple[NDArray, NDArray],
+    job: Pass,
+    words: tuple[int, int],
     residual: NDArray,
     weights: NDArray,
-) -> tuple[float, float]:
-    """Sum the leaves of `tree` but `skipped`, and those of the proposal in the range `proposed`.
-
-    With `everything`, return the weight and the total of all rows.
-    """
-    proposal, masks = forest.nodes[-1], forest.masks
-    weight = total = 0.0
-    for start in range(0, masks.shape[1], BLOCK):
-        stop = min(start + BLOCK, masks.shape[1])
-        shift_rows(residual, masks, forest.shifts, waiting, start, stop)
-        if everything:
-            sums = _add_up(masks[ALL_ROWS], residual, weights, start, stop)
-            total, weight = total + sums[0], weight + sums[1]
+) -> None:
+    """Make a pass over some `words`, summing into the leaves of a tree and of its proposal."""
+    (tree, proposal), (skipped, top, last, waiting, everything) = trees, job
+    masks = forest.masks
+    for start in range(words[0], words[1], BLOCK):
+        block, later = (start, min(start + BLOCK, words[1])), start > words[0]
+        shift_rows(residual, masks, forest.shifts, waiting, block[0], block[1])
         for index in range(tree[0]["size"]):
-            if (tree[index]["column"] == LEAF) & (index != skipped):
-                _add_into(tree[index], masks, residual, weights, start, stop)
-        for index in range(proposed[0], proposed[1]):
+            node = tree[index]
+            if (node["column"] == LEAF) & ((index != skipped) | (everything != 0)):
+                slot = ALL_ROWS if index == skipped else node["slot"]
+                _add_up(node, later, masks[slot], block, residual, weights)
+        for index in range(top, last):
             node = proposal[index]
             if node["column"] == LEAF:
-                _add_into(node, masks, residual, weights, start, stop)
+                _add_up(node, later, masks[node["slot"]], block, residual, weights)
             else:
-                proposal[index + 1]["count"] += _split(forest, proposal, index, start, stop)
-    return (weight if len(weights) else float(tree[0]["count"])), total
+                proposal[index + 1]["count"] += _split(forest, proposal, index, block[0], block[1])
 
 
 @inline
@@ -62,20 +59,19 @@ def _split(forest: Forest, tree: NDArray, index: int, start: int, stop: int) -> 
 
 @inline
 def _add_up(
-    mask: NDArray, residual: NDArray, weights: NDArray, start: int, stop: int
-) -> tuple[float, float]:
-    if len(weights):
-        return masked_dot(residual, weights, mask, start, stop)
-    return masked_sum(residual, mask, start, stop), 0.0
-
-
-@inline
-def _add_into(
-    leaf: np.void, masks: NDArray, residual: NDArray, weights: NDArray, start: int, stop: int
+    leaf: np.void,
+    later: bool,
+    mask: NDArray,
+    block: tuple[int, int],
+    residual: NDArray,
+    weights: NDArray,
 ) -> None:
-    total, weight = _add_up(masks[leaf["slot"]], residual, weights, start, stop)
-    leaf["total"] = total + (leaf["total"] if start else 0.0)
-    leaf["weight"] = weight + (leaf["weight"] if start else 0.0)
+    if len(weights):
+        total, weight = masked_dot(residual, weights, mask, block[0], block[1])
+    else:
+        total, weight = masked_sum(residual, mask, block[0], block[1]), 0.0
+    leaf["total"] = total + (leaf["total"] if later else 0.0)
+    leaf["weight"] = weight + (leaf["weight"] if later else 0.0)
 
 
 @inline

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from pybartcausal.engine.forest import ALL_ROWS, Forest
 from pybartcausal.engine.jit import as_int, inline, step
 from pybartcausal.engine.moves import propose
-from pybartcausal.engine.passes import visit_rows
+from pybartcausal.engine.stripes import visit
 from pybartcausal.engine.trees import LEAF, MAX_NODES, price, right_child
 from pybartcausal.engine.vectors import shift_rows
 
@@ -59,9 +59,10 @@ def sweep(
 
         largest = _largest_leaf(tree)
         fresh = index % RESUM == 0
-        sums = visit_rows(forest, tree, largest, (top, last), waiting, fresh, residual, weights)
+        visit(forest, tree, (largest, top, last, waiting, as_int(fresh)), residual, weights)
         if fresh:
-            weight, total = sums[0], sums[1] + offset * sums[0]
+            weight = tree[largest]["weight"] if weighted else float(tree[0]["count"])
+            total = tree[largest]["total"] + offset * weight
         _complete(tree, as_int(0), largest, offset, weight, total, weighted)
 
         if odds > 0.0:

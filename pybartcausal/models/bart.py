@@ -2,11 +2,12 @@
 
 from typing import Any, Unpack
 
-from pybartcausal.models.priors import BartPrior
+from pybartcausal.models.ends import remember
+from pybartcausal.models.priors import BartPrior, check_trees
 from pybartcausal.models.reading import Reading
 from pybartcausal.models.regression import regress
 from pybartcausal.results.cross_section import BartFit
-from pybartcausal.sampling.chains import Sampler, SamplerOptions
+from pybartcausal.sampling.chains import Checkpoint, Sampler, SamplerOptions
 
 
 def bart(
@@ -19,6 +20,7 @@ def bart(
     offset: Any = None,
     precision_weights: Any = None,
     group: Any = None,
+    checkpoint: Checkpoint = None,
     **options: Unpack[SamplerOptions],
 ) -> BartFit:
     """Fit a sum of regression trees; a two-valued outcome gets a probit model.
@@ -32,21 +34,24 @@ def bart(
         offset: A known part of the mean (of the probit, for a two-valued outcome).
         precision_weights: A row with weight w has the noise variance σ² / w.
         group: Labels of groups that each get a random intercept.
+        checkpoint: A folder in which the chains save their state. The same call resumes from it.
         **options: `chains`, `burn`, `draws`, `thin`, `seed`, `n_jobs` and `progress`.
 
     The per-row options take a column's name or an array.
     """
-    sampler, standard = Sampler.of(options), BartPrior.of(preset)
+    sampler, standard = Sampler.of(options, checkpoint), BartPrior.of(preset)
     reading = Reading(
         formula, data, None, False, offset=offset, precision_weights=precision_weights, group=group
     )
+    check_trees(trees)
+    reading.check_footprint(sampler, trees)
     table, outcome = reading.rows()
     extras = reading.name_of("offset"), reading.name_of("group")
     names = reading.recipe.confounders
     fitted = regress(
         table, names, outcome, trees, prior or standard, sampler, "BART", None, *extras
     )
-    return BartFit(
+    fit = BartFit(
         title="Probit BART" if outcome.binary else "BART",
         surfaces={"outcome": fitted.mean, "latent": fitted.latent},
         scalars=fitted.scalars,
@@ -54,3 +59,4 @@ def bart(
         notes=fitted.sampled.notes,
         **reading.fields("bart", sampler, trees=trees, prior=prior, preset=preset),
     )
+    return remember(fit, sampler)

@@ -3,13 +3,14 @@
 from typing import Any, Unpack
 
 from pybartcausal.models.bcf_terms import BcfPrior, assemble
+from pybartcausal.models.ends import remember
 from pybartcausal.models.priors import with_trees
 from pybartcausal.models.propensity import ensure_propensity
 from pybartcausal.models.reading import Reading
 from pybartcausal.models.regression import group_scale
 from pybartcausal.results.causal import CausalFit, causal_surfaces
 from pybartcausal.results.surface import Surface
-from pybartcausal.sampling.chains import Sampler, SamplerOptions
+from pybartcausal.sampling.chains import Checkpoint, Sampler, SamplerOptions
 
 
 def bcf(
@@ -25,6 +26,7 @@ def bcf(
     trees: tuple[int, int] | None = None,
     prior: BcfPrior | None = None,
     preset: str = "default",
+    checkpoint: Checkpoint = None,
     **options: Unpack[SamplerOptions],
 ) -> CausalFit:
     """Estimate the effect of a two-valued treatment on each row, by a Bayesian causal forest.
@@ -42,11 +44,12 @@ def bcf(
         trees: The number of trees in the baseline and effect forests, in place of the prior's.
         prior: A prior, in place of the preset's.
         preset: `"paper"` for the model of R's bcf.
+        checkpoint: A folder in which the chains save their state. The same call resumes from it.
         **options: `chains`, `burn`, `draws`, `thin`, `seed`, `n_jobs` and `progress`.
 
     The per-row options take a column's name or an array; the propensity may be one number.
     """
-    sampler, standard = Sampler.of(options, burn=1200, thin=6), BcfPrior.of(preset)
+    sampler, standard = Sampler.of(options, checkpoint, burn=1200, thin=6), BcfPrior.of(preset)
     chosen = with_trees(prior or standard, trees, "baseline", "effect")
     reading = Reading(
         formula,
@@ -59,6 +62,7 @@ def bcf(
         group=group,
         offset=offset,
     )
+    reading.check_footprint(sampler, chosen.baseline.trees + 2 * chosen.effect.trees)
     score = ensure_propensity(reading, sampler, chosen.propensity)
     table, outcome = reading.rows()
     outcome, treated = outcome.scaled(), table[reading.treatment]
@@ -96,4 +100,4 @@ def bcf(
         **reading.fields("bcf", sampler, trees=trees, prior=prior, preset=preset),
     )
     fit.warn_of_poor_overlap()
-    return fit
+    return remember(fit, sampler)

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from pybartcausal.design import DataError, Panel, build
 from pybartcausal.design.errors import listing, suggestion
 from pybartcausal.design.history import ENTRY, History, by_wave
+from pybartcausal.models.ends import remember
+from pybartcausal.models.footprint import check_footprint
 from pybartcausal.models.lbcf_terms import LbcfPrior
 from pybartcausal.models.lbcf_version import Version
 from pybartcausal.models.priors import with_trees
@@ -19,7 +21,7 @@ from pybartcausal.results.extras import Extra, checked_values
 from pybartcausal.results.fit import Call
 from pybartcausal.results.longitudinal import LongitudinalFit, outcome_variable, with_outcome
 from pybartcausal.results.panel_inputs import PanelInputs, later_rows
-from pybartcausal.sampling.chains import Sampler, SamplerOptions, whole_number
+from pybartcausal.sampling.chains import Checkpoint, Sampler, SamplerOptions, whole_number
 
 
 def lbcf(
@@ -36,6 +38,7 @@ def lbcf(
     trees: tuple[int, int, int] | None = None,
     prior: LbcfPrior | None = None,
     preset: str = "default",
+    checkpoint: Checkpoint = None,
     **options: Unpack[SamplerOptions],
 ) -> LongitudinalFit:
     """Estimate growth, and the effect of treatment on it, for each unit and wave of a panel.
@@ -58,11 +61,12 @@ def lbcf(
         trees: The number of trees in the baseline, growth and effect forests.
         prior: A prior, in place of the preset's.
         preset: `"paper"` for the model as published.
+        checkpoint: A folder in which the chains save their state. The same call resumes from it.
         **options: `chains`, `burn`, `draws`, `thin`, `seed`, `n_jobs` and `progress`.
 
     The per-row options take a column's name or an array; the propensity may be one number.
     """
-    sampler = Sampler.of(options, chains=4 if plausible_values is None else 1, thin=8)
+    sampler = Sampler.of(options, checkpoint, chains=4 if plausible_values is None else 1, thin=8)
     standard = LbcfPrior.of(preset)
     chosen = with_trees(prior or standard, trees, "baseline", "growth", "effect")
     weighting = {"survey_weights": survey_weights, "precision_weights": precision_weights}
@@ -86,6 +90,12 @@ def lbcf(
     reader = PanelInputs(recipe, History.of(design.covariates, panel), score)
     look_back = len(panel.times) if history is None else whole_number("history", history, 0)
     weights = _unit_weights(frame, panel, per_row["precision_weights"])
+    units, waves, inputs = len(panel.units), len(panel.times), len(recipe.columns) + 3
+    # Each wave's forests hold a byte, against a number's thirty, for all that they look back on.
+    cells = units * waves * inputs * (2 + min(look_back, waves // 2) // 15)
+    count = chosen.baseline.trees + (waves - 1) * (chosen.growth.trees + chosen.effect.trees)
+    values = waves * (3 * inputs + waves + 256)  # the last for one block of every wave's fit
+    check_footprint(sampler, cells, units, count, values, len(columns))
     with sampler.explain_waits():
         versions = [
             Version(reader, frame, panel, column, look_back, chosen, weights, sampler.inner(number))
@@ -124,7 +134,7 @@ def lbcf(
         imputed=pd.concat(map(Version.imputed, versions, draws), axis=1).mean(axis=1),
     )
     fit.warn_of_poor_overlap()
-    return fit
+    return remember(fit, sampler)
 
 
 def _plausible_columns(frame: pd.DataFrame, names: Sequence[str] | None) -> tuple[str | None, ...]:

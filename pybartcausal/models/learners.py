@@ -6,14 +6,15 @@ from typing import Any, Unpack
 from numpy.typing import NDArray
 
 from pybartcausal.design import FormulaError
+from pybartcausal.models.ends import remember
 from pybartcausal.models.outcome import Outcome
-from pybartcausal.models.priors import BartPrior, check_preset
+from pybartcausal.models.priors import BartPrior, check_preset, check_trees
 from pybartcausal.models.propensity import ensure_propensity
 from pybartcausal.models.reading import Reading
 from pybartcausal.models.regression import Regression, regress
 from pybartcausal.results.causal import CausalFit, causal_surfaces
 from pybartcausal.results.surface import Surface
-from pybartcausal.sampling.chains import Sampler, SamplerOptions
+from pybartcausal.sampling.chains import Checkpoint, Sampler, SamplerOptions
 
 TREES = 100
 DEFAULT = BartPrior(k_df=2.0, k_scale=3.0, sparse=True, linear=True)
@@ -31,6 +32,7 @@ class LearnerOptions(SamplerOptions, total=False):
         trees: The number of trees in each regression.
         prior: A prior for each regression, in place of the preset's.
         preset: `"paper"` for the BART-ITE paper's tuned prior, without the propensity as an input.
+        checkpoint: A folder in which the chains save their state. The same call resumes from it.
     """
 
     propensity: Any
@@ -39,6 +41,7 @@ class LearnerOptions(SamplerOptions, total=False):
     trees: int
     prior: BartPrior | None
     preset: str
+    checkpoint: Checkpoint
 
 
 def bart_ite(
@@ -107,12 +110,15 @@ class _Learner:
         per_row = {
             k: rest.pop(k, None) for k in ("propensity", "survey_weights", "precision_weights")
         }
-        self.sampler = Sampler.of(rest)
+        checkpoint = rest.pop("checkpoint", None)
+        self.sampler = Sampler.of(rest, checkpoint)
+        check_trees(self.settings["trees"])
         check_preset(self.settings["preset"])
         paper = self.settings["preset"] == "paper"
         self.prior = self.settings["prior"] or (PAPER if paper else DEFAULT)
         self.reading = Reading(formula, data, z, True, **per_row)
         refuse_moderators(self.reading, name)
+        self.reading.check_footprint(self.sampler, 2 * self.settings["trees"])
         self.score = ensure_propensity(self.reading, self.sampler)
         self.inputs = [*self.reading.recipe.confounders, *[self.score] * (not paper)]
         self.regressions: dict[str, Regression] = {}
@@ -155,4 +161,4 @@ class _Learner:
             **self.reading.fields(self.name, self.sampler, **self.settings),
         )
         fit.warn_of_poor_overlap()
-        return fit
+        return remember(fit, self.sampler)

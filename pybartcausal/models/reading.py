@@ -15,6 +15,7 @@ from pybartcausal.design import (
     row_labels,
     row_values,
 )
+from pybartcausal.models.footprint import check_footprint
 from pybartcausal.models.outcome import Outcome
 from pybartcausal.results.convergence import Chains
 from pybartcausal.results.extras import Estimated, Extra, array_column, checked_values, read_groups
@@ -158,6 +159,12 @@ class Reading:
         weights = None if self.weights is None else self.weights[rows]
         binary = self.recipe.outcome.levels is not None
         return table, Outcome(self.design.outcome[rows], binary, offset, weights)
+
+    def check_footprint(self, sampler: Sampler, trees: int) -> None:
+        """Refuse a fit with so many `trees` that memory cannot hold."""
+        values = 3 * len(self.table.names)
+        values += sum(len(extra.groups or ()) for extra in self.extras.values())
+        check_footprint(sampler, self.table.values.size, self.table.rows, trees, values)
 
     def fields(self, estimator: str, sampler: Sampler, **options: Any) -> dict[str, Any]:
         """What any fit to these data is made with."""

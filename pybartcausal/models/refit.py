@@ -1,14 +1,18 @@
 """Fitting a model again."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from pybartcausal.models.bart import bart
 from pybartcausal.models.bcf import bcf
+from pybartcausal.models.ends import ENDS
 from pybartcausal.models.lbcf import lbcf
 from pybartcausal.models.learners import bart_ite, s_learner, x_learner
 from pybartcausal.models.linear_interaction import linear_interaction
 from pybartcausal.results.fit import Fit
+from pybartcausal.sampling.chains import Checkpoint, whole_number
+from pybartcausal.sampling.snapshots import Snapshots
 
 ESTIMATORS: dict[str, Callable[..., Any]] = {
     function.__name__: function
@@ -25,3 +29,25 @@ def refit(fit: Fit, data: Any = None, formula: str | None = None, **changes: Any
     call = fit.call
     estimator, rows = ESTIMATORS[call.estimator], fit.data if data is None else data
     return estimator(formula or call.formula, rows, **{**call.options, **changes})
+
+
+def extend(
+    fit: Fit,
+    draws: int,
+    *,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    checkpoint: Checkpoint = None,
+) -> Any:
+    """A new fit with `draws` more per chain: the same as one that had run that long at once.
+
+    The chains go on from where they stopped. A loaded or copied fit has only its draws, so its
+    chains go on from its `checkpoint` folder, or else start again from the seed.
+    """
+    if fit.call.estimator not in ESTIMATORS:
+        raise TypeError(f"A fit by {fit.call.estimator} has no chains of ours to extend.")
+    total = fit.chains.draws + whole_number("draws", draws, 1)
+    changes: dict[str, Any] = {"draws": total, "n_jobs": n_jobs, "progress": progress}
+    if "burn" in fit.call.options:  # and not independent draws
+        changes["checkpoint"] = replace(Snapshots.of(checkpoint), ends=dict(ENDS.get(fit, {})))
+    return refit(fit, **changes)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pybartcausal.design import Table
 from pybartcausal.models.assembly import WIDE, Assembly, Sampled, sparse_slopes, split_shares
 from pybartcausal.models.outcome import Outcome
-from pybartcausal.models.priors import BartPrior, check_trees
+from pybartcausal.models.priors import BartPrior
 from pybartcausal.results.surface import Surface
 from pybartcausal.sampling.chains import Sampler
 from pybartcausal.sampling.model import Scale
@@ -40,7 +40,6 @@ def regress(
     group: str | None = None,
 ) -> Regression:
     """Sample a sum of trees on the inputs `names`. The slope of a `treatment` is not shrunk."""
-    check_trees(trees)
     outcome = outcome.scaled(by_range=True, centred=prior.centred)
     half_range = 3.0 if outcome.binary else 0.5
     leaves, groups = prior.leaf_scale(trees, half_range), group_scale(outcome, prior.group_scale)

@@ -10,8 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pybartcausal.design import Panel, Recipe, row_values
+from pybartcausal.files import FilePath
 from pybartcausal.results.convergence import Chains
-from pybartcausal.results.files import FilePath
 from pybartcausal.results.parts import TreePart
 from pybartcausal.results.posterior import Posterior
 from pybartcausal.results.summary import Summary

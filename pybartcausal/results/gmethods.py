@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from pybartcausal.files import FilePath
 from pybartcausal.results.estimates import Estimates
-from pybartcausal.results.files import FilePath
 from pybartcausal.results.fit import Call
 from pybartcausal.results.summary import Summary
 

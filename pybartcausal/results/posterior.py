@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from pybartcausal.memory import require_memory
 from pybartcausal.results.convergence import Chains, diagnose
 
 Blocks = Callable[[], Iterable[tuple[NDArray | slice, NDArray]]]
@@ -43,6 +44,8 @@ class Posterior:
     @cached_property
     def draws(self) -> NDArray:
         """Every draw, with the shape (chain, draw, item)."""
+        advice = "Use .to_frame() or .mean(), which work in blocks, or ask for fewer rows"
+        require_memory("Every draw of every item", {advice: 8 * self.chains.total * len(self)})
         out = np.empty((self.chains.total, len(self)))
         for positions, block in self.blocks():
             out[:, positions] = block

@@ -1,15 +1,18 @@
 """One Markov chain: its state, and the draws that it has kept."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pybartcausal.engine.forest import with_room
+from pybartcausal.engine.replanting import replant, used_nodes
 from pybartcausal.engine.stored import StoredForest
 from pybartcausal.sampling import gibbs, start
+from pybartcausal.sampling.helpers import helping
 from pybartcausal.sampling.model import Model
+from pybartcausal.sampling.snapshots import Snapshot
 from pybartcausal.sampling.state import CLOCK, Log, TermState, Trace
 
 WARM = 10
@@ -62,9 +65,11 @@ class Draws:
 
 
 class Chain:
-    """A chain that advances on request. Its draws do not depend on where it pauses."""
+    """A chain that advances on request. Its draws depend neither on pauses nor on `threads`."""
 
-    def __init__(self, model: Model, schedule: Schedule, seed: np.random.SeedSequence) -> None:
+    def __init__(
+        self, model: Model, schedule: Schedule, seed: np.random.SeedSequence, threads: int = 1
+    ) -> None:
         self.rng = np.random.Generator(np.random.SFC64(seed))
         self.data = start.start_data(model, self.rng)
         self.noise = start.start_noise(model)
@@ -75,6 +80,7 @@ class Chain:
             start.start_term(model, term, numbers, own)
             for term, own in zip(model.terms, keys, strict=True)
         ]
+        self.threads = min(threads, max(len(term.forest.copies) for term in self.terms))
         trees = sum(len(term.forest.nodes) for term in self.terms)
         self.clock = start.record(
             CLOCK,
@@ -115,7 +121,8 @@ class Chain:
                 gibbs.append(terms, term)
             before = self.clock["kept"][0]
             shared = self.data, self.noise, self.priors, self.work, self.trace, self.clock
-            gibbs.run(terms, *shared, until, self.rich, self.rng)
+            with helping(terms, self.work, self.threads):
+                gibbs.run(terms, *shared, until, self.rich, self.rng)
             self._empty_logs(before, self.clock["kept"][0])
 
     def _empty_logs(self, first: int, last: int) -> None:
@@ -138,6 +145,52 @@ class Chain:
             treated=self.trace.treated / max(kept, 1),
             full=sum(int(term.forest.settings["full"][0]) for term in self.terms),
         )
+
+    def _arrays(self) -> dict[str, NDArray]:
+        """Views of what sweeps change, but for the trees and the random numbers."""
+        kept, data = self.clock["kept"][0], self.data
+        arrays = {
+            **{name: getattr(data, name) for name in ("outcome", "residual", "treated")},
+            **{name: getattr(self.noise, name) for name in ("precision", "arms")},
+            **self.priors._asdict(),
+            **{f"kept {name}": own[:kept] for name, own in self.trace._asdict().items()},
+            "kept treated": self.trace.treated,
+        }
+        for index, (term, log) in enumerate(zip(self.terms, self.logs, strict=True)):
+            own = {name: getattr(term, name) for name in ("fit", "loading", "values")}
+            own |= {"columns": term.forest.columns, "full": term.forest.settings["full"]}
+            own["kept values"] = log.values[:kept]
+            arrays |= {f"{index} {name}": array for name, array in own.items()}
+        return arrays
+
+    def snapshot(self) -> Snapshot:
+        """All that `restore` needs. It shares the chain's arrays, so it lasts until they change."""
+        generator = self.rng.bit_generator.state
+        spare = np.array([generator["has_uint32"], generator["uinteger"]], np.uint64)
+        out = {"clock": self.clock, "random": generator["state"]["state"], "spare": spare}
+        for index, (term, pieces) in enumerate(zip(self.terms, self.pieces, strict=True)):
+            out[f"{index} nodes"] = used_nodes(term.forest)
+            if pieces:
+                pieces[:] = [StoredForest.join(pieces)]
+                out |= {f"{index} kept {name}": own for name, own in vars(pieces[0]).items()}
+        return out | self._arrays()
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Put a new chain where one with the same model, burn-in and thinning stood."""
+        self.clock[:] = snapshot["clock"]
+        for name, array in self._arrays().items():
+            array[...] = snapshot[name]
+        self.rng.bit_generator.state = {
+            "bit_generator": "SFC64",
+            "state": {"state": snapshot["random"]},
+            **dict(zip(("has_uint32", "uinteger"), snapshot["spare"].tolist(), strict=True)),
+        }
+        for index, term in enumerate(self.terms):
+            forest = replant(term.forest, snapshot[f"{index} nodes"])
+            self.terms[index] = term._replace(forest=forest)
+            if self.clock["kept"][0]:
+                names = (f"{index} kept {each.name}" for each in fields(StoredForest))
+                self.pieces[index] = [StoredForest(*map(snapshot.__getitem__, names))]
 
 
 def _new_log(term: TermState, draws: int) -> Log:

@@ -1,23 +1,27 @@
 """Running chains: settings, seeds, threads, progress and interrupts."""
 
 import operator
-import secrets
 import sys
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypedDict
 
 import numpy as np
 
 from pybartcausal import parallel
 from pybartcausal.engine.jit import on_first_compile
+from pybartcausal.files import FilePath
 from pybartcausal.sampling.chain import Chain, Draws, Schedule
 from pybartcausal.sampling.model import Model
+from pybartcausal.sampling.snapshots import Place, Snapshot, Snapshots, fingerprint
 
 CHUNK_SECONDS = 0.1
 """How long a chain runs between looks at the stop flag and the progress bar."""
+CHECKPOINT_SECONDS = 30.0
+
+Checkpoint = FilePath | Snapshots | None
 
 
 class SamplerOptions(TypedDict, total=False):
@@ -29,7 +33,8 @@ class SamplerOptions(TypedDict, total=False):
         draws: Draws kept per chain.
         thin: Sweeps per kept draw.
         seed: A whole number. The draws are the same at any `n_jobs`.
-        n_jobs: Chains run at once, as in joblib. The default, -1, uses every core.
+        n_jobs: The cores to use, as in joblib; by default all. Chains run at once, and on large
+            data any cores to spare help within the chains.
         progress: Whether to show a bar. By default a terminal or notebook gets one for a fit that
             takes over a second.
     """
@@ -56,17 +61,24 @@ class Sampler:
     progress: bool | None = None
     stage: tuple[int, ...] = ()
     """Which of a fit's inner models this is, as a path of `SeedSequence.spawn` numbers."""
+    snapshots: Snapshots = field(default_factory=Snapshots)
+    """Shared with the inner models."""
 
     @classmethod
-    def of(cls, options: SamplerOptions, **defaults: int) -> "Sampler":
+    def of(
+        cls, options: SamplerOptions, checkpoint: Checkpoint = None, **defaults: int
+    ) -> "Sampler":
         for name in options.keys() - SamplerOptions.__annotations__.keys():
             raise TypeError(f"Unexpected keyword {name!r}.")
         given = {name: value for name, value in options.items() if value is not None}
-        merged: dict[str, Any] = {"seed": secrets.randbelow(2**31), **defaults, **given}
+        merged: dict[str, Any] = {**defaults, **given}
         for name, least in (("chains", 1), ("burn", 0), ("draws", 1), ("thin", 1), ("seed", 0)):
             if name in merged:
                 merged[name] = whole_number(name, merged[name], least)
-        return cls(**merged)
+        snapshots = Snapshots.of(checkpoint)
+        if "seed" not in merged:
+            merged["seed"] = snapshots.seed()
+        return cls(**merged, snapshots=snapshots)
 
     @property
     def options(self) -> dict[str, int]:
@@ -80,17 +92,28 @@ class Sampler:
     def seeds(self, count: int) -> list[np.random.SeedSequence]:
         return np.random.SeedSequence(self.seed, spawn_key=(*self.stage, 2**31)).spawn(count)
 
+    def cores(self) -> int:
+        """How many threads of this process may work."""
+        return parallel.threads(self.n_jobs)
+
     def run(self, models: Sequence[Model], label: str) -> list[Draws]:
         """Run `chains` chains of each model, and return each model's pooled draws."""
-        schedule = Schedule(self.burn, self.draws, self.thin)
-        jobs = [model for model in models for _ in range(self.chains)]
-        with _Monitor(len(jobs) * schedule.sweeps, label, self.progress) as monitor:
-            seeded = zip(jobs, self.seeds(len(jobs)), strict=True)
-            calls = [(model, schedule, seed, monitor) for model, seed in seeded]
-            chains = list(parallel.run(_run_chain, calls, self.n_jobs))
-        return [
-            Draws.pool(chains[at : at + self.chains]) for at in range(0, len(jobs), self.chains)
+        schedule, count = Schedule(self.burn, self.draws, self.thin), len(models) * self.chains
+        threads = max(self.cores() // count, 1)
+        marks = [
+            fingerprint(model, self.burn, self.thin, self.seed, self.stage) for model in models
         ]
+        names = [f"{marks[job // self.chains]}-{job}" for job in range(count)]
+        with _Monitor(count * schedule.sweeps, label, self.progress) as monitor:
+            calls = [
+                (models[job // self.chains], schedule, seed, threads, place, monitor)
+                for job, (seed, place) in enumerate(
+                    zip(self.seeds(count), map(self.snapshots.place, names), strict=True)
+                )
+            ]
+            chains, ends = zip(*parallel.run(_run_chain, calls, self.n_jobs), strict=True)
+        self.snapshots.ends.update(zip(names, ends, strict=True))
+        return [Draws.pool(chains[at : at + self.chains]) for at in range(0, count, self.chains)]
 
     def explain_waits(self) -> Any:
         """A context in which compiling is announced, unless progress is off."""
@@ -141,17 +164,32 @@ class _Monitor:
 
 
 def _run_chain(
-    model: Model, schedule: Schedule, seed: np.random.SeedSequence, monitor: _Monitor
-) -> Draws:
+    model: Model,
+    schedule: Schedule,
+    seed: np.random.SeedSequence,
+    threads: int,
+    place: Place,
+    monitor: _Monitor,
+) -> tuple[Draws, Snapshot]:
     monitor.report(running=1)
     try:
-        chain, chunk = Chain(model, schedule, seed), 1
+        chain, chunk, saved = Chain(model, schedule, seed, threads), 1, time.perf_counter()
+        before = place.read()
+        if before and before["clock"]["sweep"][0] > schedule.sweeps:
+            place = Place(None, None)  # a longer run's snapshot is of no use, and must not be lost
+        elif before:
+            chain.restore(before)
+            monitor.report(chain.sweep)
         while chain.sweep < schedule.sweeps and not monitor.stopped:
             chunk, began = min(chunk, schedule.sweeps - chain.sweep), time.perf_counter()
             chain.advance(chain.sweep + chunk)
             monitor.report(chunk)
-            pace = CHUNK_SECONDS / (time.perf_counter() - began + 1e-9)
-            chunk = max(int(chunk * min(pace, 50)), 1)
-        return chain.draws()
+            now = time.perf_counter()
+            chunk = max(int(chunk * min(CHUNK_SECONDS / (now - began + 1e-9), 50)), 1)
+            if place.path and (now > saved + CHECKPOINT_SECONDS or chain.sweep == schedule.sweeps):
+                place.write(chain.snapshot())
+                saved = time.perf_counter()
+        end = chain.snapshot()
+        return chain.draws(), end
     finally:
         monitor.report(running=-1)

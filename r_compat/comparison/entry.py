@@ -72,7 +72,7 @@ def compare(
 
 
 def _sampling(options: SamplerOptions) -> dict[str, Any]:
-    sampler = Sampler.of(options, **SAMPLING)
+    sampler = Sampler.of(options, None, **SAMPLING)
     whole_number("chains", sampler.chains, LEAST_CHAINS)
     return {**sampler.options, "n_jobs": 1, "progress": sampler.progress}
 

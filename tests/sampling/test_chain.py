@@ -40,7 +40,7 @@ def naive_prediction(stored, draw, trees, codes, factor):
     return sum(node[2] * inside for node, inside in walked if node[0] < 0)
 
 
-@pytest.fixture(scope="module", params=["plain", "weighted"])
+@pytest.fixture(scope="module", params=["plain", "weighted", "striped", "weighted and striped"])
 def swept(request):
     """Two forests, one on every third row, stopped long after the residual's last rebuild."""
     rng = np.random.default_rng(0)
@@ -50,11 +50,14 @@ def swept(request):
     for rows, shares in ((np.arange(N), [1, 1, 1, 1]), (np.arange(0, N, 3), [0, 1, 0, 1])):
         data = grid.select(codes, np.array(shares, float), rows)
         terms.append(Term(rows, trees=Trees(data, 19, SPLITS, Scale(0.2), min_leaf=3)))
-    weights = rng.uniform(0.2, 3, N) if request.param == "weighted" else None
+    weights = rng.uniform(0.2, 3, N) if "weighted" in request.param else None
     model = Model(y[None], tuple(terms), Noise("shared"), weights)
-    chain = Chain(model, Schedule(240, 5, 2), np.random.SeedSequence(0))
-    chain.advance(250)
-    return model, chain, grid, codes[:, :N]
+    with pytest.MonkeyPatch.context() as patch:
+        if "striped" in request.param:
+            patch.setattr("pybartcausal.engine.forest.STRIPE", 1000)
+        chain = Chain(model, Schedule(240, 5, 2), np.random.SeedSequence(0), threads=2)
+        chain.advance(250)
+        yield model, chain, grid, codes[:, :N]
 
 
 def test_every_node_has_the_mask_and_count_of_its_rows(swept):

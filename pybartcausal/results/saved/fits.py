@@ -14,12 +14,12 @@ from pybartcausal.design.syntax import parse
 from pybartcausal.engine.binning import Cuts, Grid
 from pybartcausal.engine.forest import Moves
 from pybartcausal.engine.stored import StoredForest
+from pybartcausal.files import FilePath
 from pybartcausal.results.causal import CausalFit
 from pybartcausal.results.convergence import Chains
 from pybartcausal.results.cross_section import BartFit
 from pybartcausal.results.estimates import Estimates
 from pybartcausal.results.extras import Estimated, Extra
-from pybartcausal.results.files import FilePath
 from pybartcausal.results.fit import Call, Fit
 from pybartcausal.results.gmethods import GEstimate, RegimeContrast
 from pybartcausal.results.linear import LinearColumn

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pybartcausal.results.files import FilePath, replacing
+from pybartcausal.files import FilePath, replacing
 from pybartcausal.results.saved import classes
 from pybartcausal.results.saved.archive import Archive, LoadError, NewerError, pack
 from pybartcausal.results.saved.kinds import KINDS, OBJECTS, Kind

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pybartcausal.results.files import replacing
+from pybartcausal.files import replacing
 from pybartcausal.results.saved import read, write
 
 STALLS_WHILE_SAVING = """
