@@ -1,7 +1,13 @@
 """Settings of the manual. `make docs` builds it, and runs the vignettes to do so."""
 
+import os
+import shutil
+from importlib.util import find_spec
+
 import pybartcausal
-from r_compat.adapters.packages import is_installed
+
+os.environ["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"  # or plots are not shown
+has_r = shutil.which("R") and find_spec("rpy2")
 
 project = "pybartcausal"
 release = pybartcausal.__version__
@@ -18,9 +24,7 @@ nb_execution_mode = "force"
 nb_execution_in_temp = True
 nb_execution_raise_on_error = True
 nb_execution_timeout = 600
-nb_execution_excludepatterns = (
-    [] if is_installed("dbarts") and is_installed("grf") else ["checking_against_r.py"]
-)
+nb_execution_excludepatterns = [] if has_r else ["checking_against_r.py"]
 nb_output_stderr = "remove"  # progress bars, and warnings that the summaries repeat
 nb_merge_streams = True
 suppress_warnings = ["myst-nb.lexer"]  # only a notebook that was run knows its language
@@ -40,3 +44,13 @@ html_static_path = ["_static"]
 html_css_files = ["manual.css"]
 html_show_copyright = False
 html_copy_source = False
+
+
+def keep_colons(app, what, name, obj, options, lines):
+    """napoleon takes whatever precedes an attribute's first colon for its type."""
+    if what in ("attribute", "property") and lines and lines[0]:
+        lines[0] = f": {lines[0]}"
+
+
+def setup(app):
+    app.connect("autodoc-process-docstring", keep_colons, priority=100)

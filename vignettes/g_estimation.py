@@ -55,12 +55,6 @@ pooled = pbc.gest("Y ~ U + L | A", panel, **keys, pooled=True, bootstrap=500, se
 pooled.confint()
 
 # %% [markdown]
-# A third part of the formula lets the effect vary. Here it does not vary with `L`.
-
-# %%
-pbc.gest("Y ~ U + L | A | L", panel, **keys, pooled=True).confint()
-
-# %% [markdown]
 # ## Drop-out
 #
 # Units that leave are made up for by weighting those like them who stay. Here a quarter leave at
@@ -82,5 +76,5 @@ regimes = pbc.ltmle("Y ~ U + L | A", panel, **keys)
 print(regimes.summary())
 
 # %% [markdown]
-# [G-estimation and LTMLE](../g-methods.md) has the other options, among them BART in place of the
-# linear models of treatment and outcome.
+# [G-estimation and LTMLE](../g-methods.md) has the other options, among them effects that vary
+# with a covariate, doses, and BART in place of the linear models of treatment and outcome.
