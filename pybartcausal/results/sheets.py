@@ -57,8 +57,6 @@ def sheets(
     fit: TreeFit, of: str, newdata: Any = None, **given: Any
 ) -> tuple[pd.Index, dict[int, Sheet]]:
     """The index of the rows that have the quantity `of`, and a sheet for each estimable wave."""
-    if not isinstance(fit, LongitudinalFit) and not fit.surfaces:
-        raise TypeError(f"This needs the fit's trees, which {fit.title} keeps to itself.")
     own = newdata is None and not given
     survey = fit.column("survey_weights") if newdata is None else None
     if isinstance(fit, LongitudinalFit):
