@@ -171,20 +171,23 @@ class dbartsSampler(State):
         test = None if x_test is None else self.data.new_rows(x_test, "x_test", offset)
         self.data = replace(self.data, test=test)
 
-    def getLatents(self) -> NDArray:
+    def getLatents(self, result: Any = None) -> NDArray:
         """A probit's latent variables, offset included: positive where the response is 1."""
+        _not_in_place(result)
         if not self.data.binary:
             raise TypeError("Only a binary response has latent variables.")
         self.push_response(rescale=False)  # before the first sweep, this draws them
         out = np.array([chain.data.outcome[0] + self.offset for chain in self.chains])
         return out[0] if len(self.chains) == 1 else out.T
 
-    def getSigmas(self) -> NDArray:
+    def getSigmas(self, result: Any = None) -> NDArray:
         """The noise sd of each chain."""
+        _not_in_place(result)
         return self.sigmas([chain.noise.precision[0, 0] for chain in self.chains])
 
-    def getSumsOfSquaredResiduals(self) -> NDArray:
+    def getSumsOfSquaredResiduals(self, result: Any = None) -> NDArray:
         """For each chain, unweighted, in the response's units."""
+        _not_in_place(result)
         residuals = np.array([chain.data.residual[0] for chain in self.chains], np.float64)
         return self.spread**2 * np.vecdot(residuals, residuals)
 
@@ -223,10 +226,12 @@ class dbartsSampler(State):
     def storeState(self) -> None:
         """Nothing to do: a pickle always holds the state."""
 
-    def startThreads(self, *_: Any, **__: Any) -> None:
+    @dotted
+    def startThreads(self, n_threads: int | None = None) -> None:
         """Nothing to do: `run` starts the threads that it needs."""
 
-    stopThreads = startThreads
+    def stopThreads(self) -> None:
+        """Nothing to do."""
 
     setData = _lacking("setData", "make a new sampler.")
     setModel = _lacking("setModel", "make a new sampler.")
@@ -256,6 +261,10 @@ class dbartsSampler(State):
     def __repr__(self) -> str:
         rows, control = len(self.data.y), self.control
         return f"dbarts sampler: {control.n_chains} × {control.n_trees} trees on {rows:,} rows"
+
+
+def _not_in_place(result: Any) -> None:
+    refuse(result is not None, "result", "use the array that is returned.")
 
 
 def _per_row(rows: Rows, values: Any, what: str) -> NDArray:
