@@ -13,7 +13,7 @@ project = "pybartcausal"
 release = pybartcausal.__version__
 
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
-exclude_patterns = ["conf.py", "**/__pycache__"]
+exclude_patterns = ["conf.py", "**/__pycache__", "migration/scripts"]
 
 myst_enable_extensions = ["dollarmath"]
 myst_dmath_allow_digits = False

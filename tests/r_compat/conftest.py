@@ -2,6 +2,19 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from r_compat.adapters.packages import install_command, is_installed
+
+
+@pytest.fixture
+def needs():
+    """Skips unless a package from CRAN is there. dbarts and grf come with the test environment."""
+
+    def needs(package):
+        if package not in ("dbarts", "grf") and not is_installed(package):
+            pytest.skip(f"only recordings of {package} are checked: {install_command(package)}")
+
+    return needs
+
 
 @pytest.fixture
 def study():

@@ -7,7 +7,6 @@ import pytest
 
 import pybartcausal as pbc
 from r_compat import adapters, compare
-from r_compat.adapters.packages import is_installed
 from r_compat.comparison import matching
 from r_compat.comparison.monte_carlo import Gap
 from r_compat.comparison.verdicts import verdict
@@ -26,11 +25,6 @@ def awkward(**traits):
     data = study(120, factors=True, **traits)
     data.loc[:5, "x1"], data.loc[9, "y"] = np.nan, np.nan
     return data
-
-
-def needs(package):
-    if not is_installed(package):
-        pytest.skip(f"R has no {package}")
 
 
 def test_only_a_small_gap_with_a_known_cause_is_close():
@@ -101,7 +95,7 @@ def test_least_squares_agrees_with_lm():
 
 
 @pytest.mark.r
-def test_a_model_that_r_lacks_gets_no_verdict():
+def test_a_model_that_r_lacks_gets_no_verdict(needs):
     needs("bcf")
     data = panel(80, drop_out=True)
     fit = pbc.lbcf("y ~ x + region | z", data, id="id", time="wave", propensity=0.5, **FIT)
@@ -111,7 +105,7 @@ def test_a_model_that_r_lacks_gets_no_verdict():
 
 
 @pytest.mark.r
-def test_gest_agrees_unless_drop_out_is_modelled_differently():
+def test_gest_agrees_unless_drop_out_is_modelled_differently(needs):
     needs("gesttools")
     keys, data = {"id": "id", "time": "wave"}, panel(200)
     assert compare(pbc.gest("y ~ x | z", data, **keys)).verdict == "agree"
