@@ -37,7 +37,7 @@ class _Commands(click.Group):
                 return super().invoke(context)
             except BrokenPipeError:
                 raise
-            except (ValueError, ImportError, OSError) as error:
+            except (ValueError, ImportError, OSError, MemoryError) as error:
                 raise click.ClickException(reworded(error)) from error
 
 
@@ -83,6 +83,11 @@ def _print(summary: pbc.Summary, style: str) -> None:
 @click.option("--preset", type=click.Choice(["default", "paper"]), help="The priors.")
 @options.sampling
 @click.option("--jobs", "n_jobs", type=int, help="Chains run at once. [default: every core]")
+@click.option(
+    "--checkpoint",
+    metavar="FOLDER",
+    help="Where the chains keep their state. After a kill, the same command resumes from it.",
+)
 @click.option(
     "--set",
     "settings",

@@ -103,6 +103,9 @@ def choose_model(name: str | None, formula: str, options: dict[str, Any]) -> str
         known |= get_args(parameters["options"].annotation)[0].__annotations__.keys()
     for option in options.keys() - known:
         raise click.UsageError(f"{name} has no option {option.replace('_', '-')}.")
+    for option in options.keys() & parameters.keys():
+        if parameters[option].annotation is float and not isinstance(options[option], int | float):
+            raise click.UsageError(f"{option} must be a number, not {options[option]!r}.")
     if "id" in known and not options.keys() >= {"id", "time"}:
         raise click.UsageError(f"{name} is for panels, and needs both --id and --time.")
     return name

@@ -149,3 +149,16 @@ def test_mistakes_get_a_message(run, line, words):
 def test_compare(run):
     run("fit 'y ~ x + size | z' study.csv --model linear_interaction --propensity 0.5")
     assert "Verdict: agree" in run("compare study.pbc").stdout
+
+
+def test_the_same_command_resumes_from_its_checkpoint(run):
+    line = "fit 'y ~ x' study.csv --trees 3 --chains 1 --burn 5 --draws 5 --checkpoint state"
+    first = run(line).stdout
+    assert list(Path("state").glob("chain-*"))
+    assert run(f"{line} --overwrite").stdout == first
+
+
+def test_a_fit_too_large_and_a_word_for_a_number_get_one_line(run):
+    run("fit 'y ~ x' study.csv --draws 2000000000", error="GB of memory")
+    line = "fit 'y ~ x | z' study.csv --model ltmle --set min_probability=low"
+    run(line, error="min_probability must be a number")
