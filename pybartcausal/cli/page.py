@@ -22,7 +22,7 @@ h2 { margin-top: 2.2rem; border-bottom: 1px solid #ccc; break-after: avoid }
 code { font-size: 1rem }
 nav { margin: 1rem 0; display: flex; flex-wrap: wrap; gap: .2rem 1.2rem }
 a { color: #0063a0 }
-aside { background: #fff7e6; border-left: 4px solid #e69f00; padding: .1rem 1rem }
+aside { background: #fff7e6; border-left: 4px solid #e69f00; padding: .1rem 1rem; margin: 1rem 0 }
 .table { overflow-x: auto; margin: 1rem 0; break-inside: avoid }
 .table p { font-weight: 600; margin: 0 0 .3rem }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums;
