@@ -54,10 +54,11 @@ def gallery(rows: int, columns: int) -> dict[str, Callable[..., Any]]:
         "effect_against": (DOSE,),
         "shap_against": (PLACE,),
         "shap_row": (0,),
+        "steps": (0,),
     }
     out: dict[str, Callable[..., Any]] = {}
     for name in plots.__all__:
-        fit = lbcf if name.startswith(("growth", "traject")) else bcf
+        fit = lbcf if name.startswith(("growth", "traject", "steps")) else bcf
         out[name] = partial(_plot, getattr(plots, name), fit, arguments.get(name, ()))
     out["held_out_scores"] = lambda: [held().plot]
     results: list[tuple[Any, Callable[[], Any], tuple, dict]] = [

@@ -85,7 +85,7 @@ def cross_validate(
     name = fit.recipe.outcome.name
     guess = table["predicted"].rename(f"{quantity(fit, 'outcome')}, held out")
     return Result(
-        title=f"{'Cross' if holdout is None else 'Hold-out'}-validation of {fit.call.formula}",
+        title=f"{'Cross-' if holdout is None else 'Hold-out '}validation of {fit.call.formula}",
         tables=tables,
         captions={"scores": "Held-out scores", "confusion": "Classes, cut at a half"},
         details={"predictions": table},

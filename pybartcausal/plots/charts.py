@@ -64,6 +64,7 @@ def histogram(
     span = min(finite.min(), value - least), max(finite.max(), value + least)
     bins = int(np.clip(np.sqrt(len(finite)), 20, 60))
     ax.hist(finite, bins, range=span, color=SKY, edgecolor="white", linewidth=0.4)
+    ax.locator_params("y", integer=True)
     canvas.legend(ax, [ax.axvline(value, color="black", linestyle="--")], [f"{name} {value:.4g}"])
     return canvas.label(ax, xlabel, ylabel, title)
 

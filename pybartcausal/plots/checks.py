@@ -40,6 +40,7 @@ def trace(fit: Fit, of: str | None = None, *, ax: Axes | None = None) -> Axes:
     ]
     if 1 < len(lines) <= 6:
         canvas.legend(ax, lines, [f"Chain {chain + 1}" for chain in range(len(lines))])
+    ax.locator_params("x", integer=True)
     r_hat, ess = posterior.diagnostics().to_numpy()[position]
     name = names[position]
     if position == 0:

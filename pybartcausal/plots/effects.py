@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from pybartcausal.design import DataError, row_labels
 from pybartcausal.design.errors import listing
+from pybartcausal.design.groups import as_groups
 from pybartcausal.plots import canvas, charts
 from pybartcausal.plots.words import arm_names, causal, longitudinal, quantity
 from pybartcausal.results.estimands import Estimands
@@ -33,9 +34,8 @@ def subgroups(
 ) -> Axes:
     """The average effect in each level of `by`. A number with over 12 values is cut in fifths."""
     labels = row_labels(causal(fit).data, by, "by")
-    panel_time = fit.layout is not None and labels.name == fit.layout.time
-    if charts.is_numeric(labels) and labels.nunique() > 12 and not panel_time:
-        labels = pd.qcut(labels, 5, duplicates="drop")
+    if fit.layout is None or labels.name != fit.layout.time:
+        labels = as_groups(labels).rename(labels.name)
     table = causal(fit).ate(estimand, by=labels).to_frame(level)
     table.index = pd.Index(["(missing)" if pd.isna(name) else name for name in table.index])
     title = f"{estimand.upper()} with {100 * level:g}% intervals"
