@@ -38,7 +38,8 @@ def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
     return work(), time.perf_counter() - start
 
 
-def _in_r(source: str, data: pd.DataFrame, *arguments: Any) -> list[float]:
+def in_r(source: str, data: pd.DataFrame, *arguments: Any) -> list[float]:
+    """Call an R function on the covariates as a matrix, the outcome, and `arguments`."""
     from rpy2 import robjects
     from rpy2.robjects import numpy2ri
 
@@ -60,7 +61,7 @@ def tuning(rows: int, burn: int, draws: int) -> None:
     fit = pbc.bart("y ~ .", data, burn=burn, draws=draws, **ONE_CHAIN)
     pbc.analysis.holdout(fit, n_jobs=1)
     result, ours = _timed(lambda: pbc.analysis.tune(fit, grid, 5, n_jobs=1))
-    theirs, loss = _in_r(XBART, data, *map(np.array, grid.values()), burn, draws)
+    theirs, loss = in_r(XBART, data, *map(np.array, grid.values()), burn, draws)
     check = f"best RMSE {loss:.2f} and {result.settings['rmse'].min():.2f}"
     _line(f"Tuning, {rows} rows, {burn} + {draws} sweeps", "xbart", theirs, ours, check)
 
@@ -71,7 +72,7 @@ def dependence(rows: int = 500, draws: int = 200) -> None:
     warm, fit = (pbc.bart("y ~ .", data, burn=100, draws=draws, **ONE_CHAIN) for _ in range(2))
     pbc.analysis.partial_dependence(warm, "x0")
     result, ours = _timed(lambda: pbc.analysis.partial_dependence(fit))
-    theirs, span = _in_r(PDBART, data, draws)
+    theirs, span = in_r(PDBART, data, draws)
     check = f"range of x3's curve {span:.2f} and {np.ptp(result.posteriors['x3'].mean()):.2f}"
     _line(f"Partial dependence, {rows} rows, {draws} draws", "pdbart", theirs, ours, check)
 

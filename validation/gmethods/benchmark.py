@@ -4,10 +4,8 @@
 """
 
 import argparse
-import time
 import tracemalloc
 import warnings
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -16,26 +14,21 @@ import pandas as pd
 from pybartcausal.models.gest import gest
 from pybartcausal.models.ltmle import ltmle
 from r_compat.gesttools import gestboot, gestMultiple
+from validation.files import seconds
 from validation.gmethods.record import run_gesttools
 from validation.gmethods.table2 import arguments
-
-
-def _seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def bootstrap() -> None:
     """1,000 resamples of 500 units, under the paper's call."""
     call = arguments(0)
     call.update(bn=1000, seed=0)
-    ours = _seconds(partial(gestboot, gestMultiple, **call, n_jobs=1))
+    ours = seconds(partial(gestboot, gestMultiple, **call, n_jobs=1), 1)
     theirs = run_gesttools("gestMultiple", arguments(0), 1000).seconds
     print(f"ours {ours:.2f} s, R {theirs:.1f} s, ratio {theirs / ours:.0f}")
 
 
-def _panel(units: int, waves: int = 10) -> pd.DataFrame:
+def long_panel(units: int, waves: int = 10) -> pd.DataFrame:
     rng = np.random.default_rng(0)
     x = rng.normal(size=(3, units * waves))
     z = (x[0] / 2 + rng.logistic(size=units * waves) > 0).astype(int)
@@ -51,14 +44,14 @@ def scaling() -> None:
     """Default fits, with their intervals, on ten waves with 3% drop-out a wave."""
     warnings.filterwarnings("ignore", "The .* rests on")
     for units in (12_500, 25_000, 50_000, 100_000):
-        panel = _panel(units)
+        panel = long_panel(units)
         for estimator in (gest, ltmle):
             fit = partial(estimator, "y ~ a + b + c | z", panel, id="id", time="wave")
             tracemalloc.start()
-            seconds = _seconds(fit)
+            took = seconds(fit, 1)
             peak = tracemalloc.get_traced_memory()[1] / 1e6
             tracemalloc.stop()
-            print(f"{estimator.__name__:6}{units:8,} units {seconds:6.2f} s {peak:6.0f} MB")
+            print(f"{estimator.__name__:6}{units:8,} units {took:6.2f} s {peak:6.0f} MB")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""The time of every public function: `python -m validation.everything`."""
