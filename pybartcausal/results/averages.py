@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from pybartcausal.results.convergence import Chains
 from pybartcausal.results.posterior import Posterior
+from pybartcausal.results.shortcuts import SurfacePosterior
 
 
 class Average(Posterior):
@@ -52,6 +53,13 @@ def weighted_sums(
     """
     draws = posterior.chains.total
     sums, masses = np.zeros((2, draws, cells))
+    if unit is None and isinstance(posterior, SurfacePosterior) and posterior.has_shortcut(cells):
+        counted = np.flatnonzero(weights > 0)
+        for number, places in pd.Series(counted).groupby(cell[counted]).indices.items():
+            items = counted[places]
+            masses[:, number] = mass = weights[items].sum()
+            sums[:, number] = mass * posterior.total(items, weights[items] / mass)
+        return sums, masses
     rng = np.random.default_rng(0)
     for positions, block in posterior.blocks():
         items = np.arange(len(cell))[positions] if isinstance(positions, slice) else positions

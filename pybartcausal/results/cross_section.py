@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from pybartcausal.results.convergence import warn_if_poor
 from pybartcausal.results.extras import Estimated, Extra
 from pybartcausal.results.fit import Fit
 from pybartcausal.results.posterior import Posterior
+from pybartcausal.results.shortcuts import SurfacePosterior
 from pybartcausal.results.summary import Summary
 from pybartcausal.results.surface import Surface
 
@@ -43,8 +44,7 @@ class CrossSectionFit(Fit):
 
     def evaluate(self, of: str, table: Table, index: pd.Index) -> Posterior:
         """A quantity at rows that `inputs` has already read."""
-        blocks = partial(self.surface(of).blocks, table, self.chains.total)
-        return Posterior(blocks, index, self.chains, of)
+        return SurfacePosterior(self.surface(of), table, index, self.chains, of)
 
     def surface(self, of: str) -> Surface:
         if of not in self.surfaces:

@@ -148,7 +148,7 @@ def results(size: Size, folder: Path) -> Iterator[Job]:
     yield from _fit_methods(bcf, "bcf", folder)
     yield Job(bcf.ate, by="region", target="population").named("bcf.{}, of the population")
     yield Job(bcf.effects, study(10 * size.rows)).named(f"bcf.{{}}, {10 * size.rows:,} new rows")
-    yield from methods(bcf.effects(), "Posterior", ["of"])
+    yield from methods(bcf.effects(), "Posterior", ["of", "has_shortcut", "total"])
     yield Job(bcf.ate(by="region").contrast).named("Average.{}")
     yield from methods(bcf.shap(), "Shap", take=(np.arange(10),))
     yield from methods(bcf.summary(), "Summary", caption=("effects",))
