@@ -95,6 +95,7 @@ def estimators(size: Size, folder: Path) -> Iterator[Job]:
     data, short = study(size.rows), size.short
     yield (bart := Job(pbc.bart, "y ~ .", data, **short))
     yield Job(pbc.refit, bart.value, n_jobs=1)
+    yield Job(pbc.extend, bart.value, size.schedule.draws, n_jobs=1)
     for estimator in (pbc.bcf, pbc.bart_ite, pbc.s_learner, pbc.x_learner, pbc.linear_interaction):
         yield Job(estimator, "y ~ . | z", data, **short)
     wide = causal(min(size.rows, 10_000), 0).train.drop(columns="p")
@@ -130,7 +131,7 @@ def data(size: Size, folder: Path) -> Iterator[Job]:
 
 def _fit_methods(fit: Any, label: str, folder: Path) -> Iterator[Job]:
     saved, pickled = folder / f"{label}.pbc", folder / f"{label}.pickle"
-    yield from methods(fit, label, [*PLUMBING, "save"], posterior=("outcome",), extend=(10,))
+    yield from methods(fit, label, [*PLUMBING, "save"], posterior=("outcome",))
     yield (save := Job(fit.save, saved).named(f"{label}.{{}}"))
     save.run()
     load = Job(pbc.load, saved).named(f"{{}}, {label}")
