@@ -65,7 +65,9 @@ def test_a_run_ten_times_longer_takes_no_more_memory():
 def test_a_tree_at_its_limit_is_reported():
     x = np.random.default_rng(0).random((5000, 1))
     prior = pbc.BartPrior(power=0.0)
-    fitted = pbc.bart(x, np.sin(60 * x[:, 0]), trees=1, prior=prior, chains=1, burn=5000, draws=10, seed=0)
+    fitted = pbc.bart(
+        x, np.sin(60 * x[:, 0]), trees=1, prior=prior, chains=1, burn=5000, draws=10, seed=0
+    )
     assert "limit of 128 leaves" in report(fitted)
 
 
