@@ -11,14 +11,14 @@ import pandas as pd
 
 from pybartcausal.cli.request import Request
 from pybartcausal.design import DataError
-from pybartcausal.design.labels import ISO_DATE, NUMBER
+from pybartcausal.design.labels import ISO_DATE, MONTH, NUMBER
 
 BLANKS = ("", "NA", "#N/A")
 """Missing in any column. "None" and the like are labels, unless all else is numbers."""
 _GAPS_AMONG_NUMBERS = frozenset({"na", "n/a", "nan", "null", "<na>", "."})
 _CLEAR_DATE = re.compile(
-    r"(\d\d?[ -][A-Za-z]{3,9}\.?[ -]\d{4}|[A-Za-z]{3,9}\.? \d\d?,? \d{4}|\d{4}[/.]\d\d?[/.]\d\d?)"
-    r"(,? \d\d?:\d\d.*)?"
+    rf"{ISO_DATE.pattern}|((\d\d?[ -]?)?{MONTH}[ -]?\d{{4}}|{MONTH} \d\d?,? \d{{4}}"
+    r"|\d{4}[/.]\d\d?[/.]\d\d?)(,? \d\d?:\d\d.*)?"
 )
 _OTHER = {".": ",", ",": "."}
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:{0}\d{{3}})+"
@@ -68,7 +68,7 @@ def tidied(column: pd.Series, request: Request) -> pd.Series:
     converted: Any = None
     if column.name not in request.verbatim:
         converted = _numbers(values, str(column.name), request)
-        converted = _dates(values) if converted is None else converted
+        converted = _dates(values, request.date_format) if converted is None else converted
     if converted is None:
         converted = pd.Series(values, dtype=object).infer_objects()
     taken = pd.Series(converted).array.take(codes, allow_fill=True)
@@ -104,12 +104,15 @@ def _plain_number(cell: str, name: str, request: Request) -> str | None:
     return text if NUMBER.fullmatch(text) else None
 
 
-def _dates(values: list[Any]) -> Any:
-    """Dates with the month in words, or the year first, which can be read in one way only."""
-    known = [value for value in values if value is not None]
-    iso = all(ISO_DATE.fullmatch(str(value)) for value in known)
-    if not (iso or all(_CLEAR_DATE.fullmatch(str(value)) for value in known)):
+def _dates(values: list[Any], form: str | None) -> Any:
+    """Dates spelt as `form`, or in a way that has one reading: year first, or month in words."""
+    given = pd.Series(values, dtype=object).dropna().astype(str)
+    dates = _parsed(given, form or "ISO8601")
+    if not all(map(_CLEAR_DATE.fullmatch, given[dates.isna()] if form else given)):
         return None
-    form = "ISO8601" if iso else "mixed"
-    dates = pd.to_datetime(values, format=form, errors="coerce", utc=True).tz_localize(None)
-    return dates if dates.notna().sum() == len(known) else None
+    dates = dates.fillna(_parsed(given[dates.isna()], "mixed"))
+    return None if dates.hasnans else dates.reindex(range(len(values)))
+
+
+def _parsed(texts: pd.Series, form: str) -> pd.Series:
+    return pd.to_datetime(texts, format=form, errors="coerce", utc=True).dt.tz_localize(None)

@@ -73,6 +73,7 @@ def _print(summary: pbc.Summary, style: str) -> None:
 )
 @options.column("--id", "A panel's units.")
 @options.column("--time", "A panel's waves.")
+@click.option("--waves", metavar="A,B,...", help="The times in order, if they are words.")
 @options.column("--propensity", "The known chance of treatment, or one number.")
 @options.column("--survey-weights", "Weights for the average effects.")
 @options.column("--precision-weights", "Weights that divide the noise variance.")
@@ -102,6 +103,7 @@ def fit(
     output: Path | None,
     overwrite: bool,
     model: str | None,
+    waves: str | None,
     keep: tuple[str, ...],
     settings: tuple[str, ...],
     **given: Any,
@@ -120,11 +122,13 @@ def fit(
         keywords = {"id": "id", "time": "wave"} | keywords
     model = fitting.choose_model(model, formula, keywords)
     frame = fitting.read(data, reading, parse(formula).names(), keywords, strict=True)
+    if waves:
+        frame = fitting.in_order(frame, keywords.get("time"), fitting.split_list([waves]))
     for name in keep:
         if name not in Source(frame):
             raise click.ClickException(f"--keep: {Source(frame).absent(name)}")
     fitted = fitting.fit_frame(model, formula, frame, keywords, reading["missing"])
-    command = {"missing": reading["missing"], "wide": reading["wide"]}
+    command = {name: reading[name] for name in ("missing", "wide", "date_format")}
     save(fitted, output, keep, command=command)
     _print(fitted.summary(), "text")
     click.echo(f"\nSaved {output}. Next: pybartcausal report {output}", err=True)
@@ -143,7 +147,8 @@ def _as_when_fitted(reading: dict[str, Any], records: dict[str, Any]) -> dict[st
     """A code that was missing in the fitted file must not be a number in the next."""
     earlier = records.get("command", {})
     codes = (*earlier.get("missing", ()), *reading["missing"])
-    return reading | {"missing": codes, "wide": reading["wide"] or earlier.get("wide", ())}
+    kept = {name: earlier[name] for name in earlier.keys() & reading if not reading[name]}
+    return reading | kept | {"missing": codes}
 
 
 @main.command()

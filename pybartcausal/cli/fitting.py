@@ -15,6 +15,9 @@ from pybartcausal.cli import missing
 from pybartcausal.cli.readers import read_table
 from pybartcausal.cli.request import Request
 from pybartcausal.cli.words import some_of
+from pybartcausal.design.errors import listing
+from pybartcausal.design.frames import Source
+from pybartcausal.design.labels import label_of, match_labels
 from pybartcausal.design.syntax import parse
 from pybartcausal.models.refit import ESTIMATORS
 from pybartcausal.results.saved.fits import formula_columns
@@ -44,13 +47,27 @@ def read(
     keys = {key: panel[key] for key in ("id", "time") if panel.get(key)}
     settings = {key: value for key, value in reading.items() if key != "wide"}
     names = frozenset([*wanted, *keys.values()])
-    frame = read_table(path, Request(names, frozenset(verbatim), **settings))
+    frame = read_table(path, Request(names, frozenset(verbatim), keys.get("time"), **settings))
     if strict:
         missing.check_columns(reading["missing"], frame.columns)
     click.echo(_description(path, frame, set(verbatim)), err=True)
     if wide and keys.get("time") not in frame:
         frame = pbc.wide_to_long(frame, wide, **keys)
     return frame
+
+
+def in_order(frame: pd.DataFrame, time: str | None, waves: list[str]) -> pd.DataFrame:
+    """The panel, with its times ordered as `--waves` lists them."""
+    if time is None:
+        raise click.UsageError("--waves orders a panel's times, and needs --time.")
+    if len(set(waves)) < len(waves):
+        raise click.UsageError("--waves lists a time twice.")
+    codes, seen = pd.factorize(Source(frame)[time])
+    places = match_labels([label_of(value) for value in seen], waves)
+    if (places < 0).any():
+        raise click.ClickException(f"--waves lacks {listing(seen[places < 0])} of column {time!r}.")
+    times = pd.Categorical.from_codes(places, waves, ordered=True)
+    return frame.assign(**{time: times.take(codes, allow_fill=True)})
 
 
 def _description(path: Path, frame: pd.DataFrame, verbatim: set[str]) -> str:

@@ -23,6 +23,9 @@ from pybartcausal.design.table import check_width
 HEADER_ROWS = 50
 """The header is looked for among this many rows."""
 _SAMPLE_CELLS = 20_000
+_FOOT = 6
+"""Totals are looked for among this many last rows."""
+_LEAST_SUMMED = 10
 _SEPARATORS = ",;\t|"
 _LETTER = re.compile(r"[^\W\d_]")
 _TOTAL = re.compile(r"(?i)(grand |sub-?)?(totals?|sum|mean|average)( \w+)?:?")
@@ -141,6 +144,7 @@ def table(body: pd.DataFrame, names: list[str], top: int, request: Request) -> p
         columns = [cells.tidied(column[keep], request) for column in columns]
     _refuse_units(columns, request)
     _refuse_totals(columns)
+    _refuse_unmarked_totals(columns)
     return pd.concat([c for at, c in enumerate(columns) if _is_variable(c, at)], axis=1)
 
 
@@ -177,11 +181,33 @@ def _refuse_units(columns: list[pd.Series], request: Request) -> None:
 
 def _refuse_totals(columns: list[pd.Series]) -> None:
     for column in columns:
-        for row, cell in column.iloc[-3:].items() if column.dtype.kind == "O" else ():
+        for row, cell in column.iloc[-_FOOT:].items() if column.dtype.kind == "O" else ():
             if isinstance(cell, str) and _TOTAL.fullmatch(cell) and (column == cell).sum() == 1:
                 raise DataError(
                     f"Row {row} is marked {cell!r}, so it is no observation. Delete it."
                 )
+
+
+def _refuse_unmarked_totals(columns: list[pd.Series]) -> None:
+    """A last row in which every number is the sum or the mean of those above it."""
+    numbers = [column.to_numpy(float) for column in columns if column.dtype.kind in "iuf"]
+    for row in range(max(len(columns[0]) - _FOOT, _LEAST_SUMMED), len(columns[0])):
+        given = [values[: row + 1] for values in numbers if not np.isnan(values[row])]
+        alone = len(given) == 1 < len(numbers)
+        if (len(given) > 1 or alone) and all(_ends_in_total(values, alone) for values in given):
+            raise DataError(
+                f"Row {columns[0].index[row]} holds the sums or means of the rows above it, so it "
+                "is no observation. Delete it."
+            )
+
+
+def _ends_in_total(values: np.ndarray, exactly: bool) -> bool:
+    """Totals are rounded, but a single number may be near the mean by chance."""
+    above, last = values[:-1][np.isfinite(values[:-1])], values[-1]
+    if np.count_nonzero(above) < 2:
+        return False
+    slack = above.std() * (1e-6 if exactly else 5e-3)
+    return bool(min(abs(last - above.sum()), abs(last - above.mean())) < slack)
 
 
 def _is_variable(column: pd.Series, position: int) -> bool:

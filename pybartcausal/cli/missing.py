@@ -1,6 +1,5 @@
 """Survey codes that stand for a missing value."""
 
-import re
 from collections.abc import Iterable, Mapping
 
 import numpy as np
@@ -8,16 +7,12 @@ import pandas as pd
 
 from pybartcausal.design import DataError
 from pybartcausal.design.errors import listing, suggestion
-from pybartcausal.design.labels import NUMBER, label_of
+from pybartcausal.design.labels import NO_ANSWER, NUMBER, label_of
 from pybartcausal.design.screening import warn
 
 _USUAL = (-9999, -999, -99, -98, -97, -9, -8, -7, 97, 98, 99, 999, 9999, 99999)
 _SMALL, _LARGE_ENOUGH = (-6, -5, -4, -3, -2, -1), 20
 """These are usual codes too, but on a short scale they are as likely to be points of it."""
-_NO_ANSWER = re.compile(
-    r"(?i)\b(missing|refus(ed|al)|(do ?n.?t|not) know|dk|unknown|no answer|non-?response|skip(ped)?"
-    r"|(not |in)applicable|not (answered|asked|ascertained|stated)|n/a)\b"
-)
 
 
 def codes_of(column: str, declared: Iterable[str]) -> list[str]:
@@ -61,7 +56,7 @@ def blanked(column: pd.Series, declared: Iterable[str]) -> pd.Series:
 
 def labelled_as_missing(labels: Mapping[float, str]) -> list[float]:
     """The values whose labels, such as "refused", say that there was no answer."""
-    return [value for value, label in labels.items() if _NO_ANSWER.search(label)]
+    return [value for value, label in labels.items() if NO_ANSWER.search(label)]
 
 
 def warn_of_undeclared(frame: pd.DataFrame) -> None:

@@ -40,6 +40,12 @@ def _character(_: Any, __: Any, value: str | None) -> str | None:
     return value
 
 
+def _date_format(_: Any, __: Any, value: str | None) -> str | None:
+    if value is not None and "%y" not in value.lower():
+        raise click.BadParameter("use strftime's codes, the year's among them, as in %d/%m/%Y.")
+    return value
+
+
 reading = together(
     click.option(
         "--missing",
@@ -58,9 +64,24 @@ reading = together(
     click.option("--separator", callback=_character, metavar="CHAR", help="Between CSV cells."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     click.option("--thousands", callback=_character, metavar="CHAR", help="Between thousands."),
+    click.option(
+        "--date-format",
+        callback=_date_format,
+        metavar="FORMAT",
+        help="How dates are spelt, in strftime's codes: %d/%m/%Y for 31/01/2024.",
+    ),
     click.option("--encoding", default="utf-8", show_default=True, help="Of a text file."),
 )
-READING = ("missing", "wide", "sheet", "separator", "decimal", "thousands", "encoding")
+READING = (
+    "missing",
+    "wide",
+    "sheet",
+    "separator",
+    "decimal",
+    "thousands",
+    "date_format",
+    "encoding",
+)
 
 sampling = together(
     click.option("--chains", type=COUNT, help="The number of chains."),

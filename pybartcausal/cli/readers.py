@@ -85,7 +85,7 @@ def _with_labels(column: pd.Series, labels: dict, request: Request, ordered: boo
     if not labels.keys() >= set(seen):
         return column.mask(column.isin(missing.labelled_as_missing(labels)))
     levels = list(dict.fromkeys(labels[value] for value in seen))
-    return pd.Categorical(column.map(labels), levels, ordered)
+    return pd.Categorical(column.map(labels), levels, ordered or column.name == request.time)
 
 
 def _stata_or_spss(path: Path, request: Request) -> pd.DataFrame:

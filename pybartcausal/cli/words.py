@@ -9,7 +9,11 @@ _IN_COMMAND_WORDS = {
     r"Read the file with decimal=',' for decimal commas, or with thousands=','": (
         "Give --decimal , for decimal commas, or --thousands , for commas between thousands"
     ),
-    r"Use pd\.to_datetime": "Write them as 2024-12-31",
+    r"Use pd\.to_datetime": "Say how they are spelt, as in --date-format %d/%m/%Y",
+    r"Make them numbers, dates \(pd\.to_datetime\).*": (
+        "List them in order, as in --waves pre,post, or say how dates are spelt, as in "
+        "--date-format %d/%m/%Y."
+    ),
     r"save\(path, columns=\[(.*?)\]\)": r"fit --keep \1",
     r"overlap\(\) marks them": "In Python, overlap() marks them",
     r"\b(burn|thin|chains|draws)=": r"--\1",

@@ -16,10 +16,11 @@ _EVENT = re.compile(
 _REFERENCE = re.compile(
     r"0|false|no|none|never|control|controls|ctrl|ctl|untreated|unexposed|placebo|sham"
     r"|comparison|reference|baseline|usual care|standard care|standard of care|waitlist|inactive"
-    r"|negative|absent|off|(no|non|not|never|without)[\W_].*"
+    r"|nein|nee|nej|nei|nie|non|não|negative|absent|off|(no|non|not|never|without)[\W_].*"
 )
 _EVENT_LETTERS = (("y", "n"), ("t", "f"), ("t", "c"))
-_GROUP = re.compile(r"[\W_]+(group|arm)$")
+_DRESSING = re.compile(r"^\W?\d+[\W_]+(?=[^\W\d])|[\W_]+(group|arm)$")
+"""A survey's code before its label, as in "2. No", or a word for the arm after it."""
 _NEGATIONS = ("un", "non", "not", "no", "in", "dis")
 _MISSING_WORDS = ("na", "n/a", "nan", "null", "missing", "<na>", ".", "?")
 
@@ -28,9 +29,10 @@ def outcome(vector: Vector) -> Vector:
     """A numeric outcome, or a two-valued one as 0 and 1 with its labels."""
     vector = _settled(vector, "outcome")
     if len(vector.levels or ()) > 2:
+        scored = "" if vector.text else " To score them 1, 2, ..., write as.numeric(column)."
         raise DataError(
             f"The outcome {vector.name!r} must be numeric or have two values, but it has "
-            f'{_found(vector)}. To model one of them, write I(column == "value").'
+            f'{_found(vector)}. To model one of them, write I(column == "value").{scored}'
         )
     return vector
 
@@ -99,7 +101,7 @@ def _event_is_first(first: str, second: str) -> bool:
     numbers = label_numbers([first, second])
     if numbers is not None:
         return bool(numbers[0] > numbers[1])
-    first, second = (_GROUP.sub("", label.casefold()) for label in (first, second))
+    first, second = (_DRESSING.sub("", label.casefold()) for label in (first, second))
     return _leaning(first, second) > _leaning(second, first)
 
 

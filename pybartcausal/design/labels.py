@@ -8,7 +8,15 @@ import pandas as pd
 
 NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.]*(?:Z|[-+]\d\d:?\d\d)?)?")
+MONTH = (
+    r"(?i:jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
+    r"|oct(ober)?|(nov|dec)(ember)?)\.?"
+)
 ANSWERS = frozenset({"yes", "no", "true", "false"})
+NO_ANSWER = re.compile(
+    r"(?i)\b(missing|refus(ed|al)|(do ?n.?t|not) know|dk|unknown|no answer|non-?response|skip(ped)?"
+    r"|(not |in)applicable|not (answered|asked|ascertained|stated)|n/a)\b"
+)
 
 _WHOLE = re.compile(r"[-+]?[0-9]{1,30}")
 

@@ -14,10 +14,14 @@ from pandas.api.types import infer_dtype
 from .errors import SHOWN, DataError, in_rows, listing
 from .frames import Source, as_frame
 from .labels import label_numbers, label_of, match_labels
+from .screening import warn_of_near_twins
 from .vectors import distinct, stripped
 
 MAX_WAVES = 200
 MAX_CELLS = 50_000_000
+
+_YEAR_LAST = re.compile(r"([0-3]?\d(0\d|1[0-2])|(\d|1[0-2])[0-3]\d)(19|20)\d\d")
+"""A date such as 31012024, which sorts wrongly as a number."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +54,8 @@ class Panel:
         unit, units = _arranged(unit, units, units.argsort())
         wave, seen = _keys(source[time], time, "time")
         if times is None:
+            if infer_dtype(units) == "string":
+                warn_of_near_twins(id, units.tolist())
             wave, times = _arranged(wave, seen, _time_order(seen, source[time], time))
         else:
             times = pd.Index(times)
@@ -119,10 +125,11 @@ def _time_order(seen: pd.Index, series: pd.Series, name: str) -> Any:
         )
     if isinstance(series.dtype, pd.CategoricalDtype) and series.cat.ordered:
         return np.argsort(series.cat.categories.get_indexer(seen))
-    if infer_dtype(seen) != "string":
-        return seen.argsort()
     labels = [label_of(value) for value in seen]
-    keys = _natural_keys(labels)
+    year_last = all(map(_YEAR_LAST.fullmatch, labels))
+    if infer_dtype(seen) != "string" and not year_last:
+        return seen.argsort()
+    keys = None if year_last else _natural_keys(labels)
     if keys is None or len(set(keys)) < len(keys):
         raise DataError(
             f"The order of the times in column {name!r} is not clear from {listing(sorted(labels))}"

@@ -5,12 +5,13 @@ import sys
 import unicodedata
 import warnings
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from .errors import DataError, listing
-from .labels import NUMBER, label_numbers
+from .labels import ISO_DATE, MONTH, NUMBER, label_numbers
 from .syntax import quote
 from .vectors import MAX_LEVELS, Vector, merged
 
@@ -20,7 +21,10 @@ MIN_ID_ROWS = 5  # in fewer rows, all-distinct values are no sign of an id
 _DRESSED_NUMBER = re.compile(r"[-+−(]?[$€£]?\s?\d[\d.,'\s]*[%$€£]?[-)]?")
 _WITH_UNIT = re.compile(r"[-+−]?\d[\d.,]*\s?([^\d\s.,]\D{0,11})")
 _DECIMAL_COMMA = re.compile(r"[-+]?[\d.]*,\d+")
-_LOCAL_DATE = re.compile(r"\d\d?([./-])\d\d?\1(\d\d){1,2}( [\d:]+)?")
+_DATE = re.compile(
+    r"(\d\d?(?P<mark>[./-])\d\d?(?P=mark)(\d\d){1,2}|\d{4}[./-]\d\d?[./-]\d\d?"
+    rf"|(\d\d?[ ./-]*{MONTH}[ /-]?|{MONTH}[ /-]\d\d?,?[ /-])(\d\d){{1,2}})([T ,]+\d\d?:\d\d.*)?"
+)
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|seqn|index|row_?(name|num|number)s?|unnamed: \d+)"
     r"|.*[a-z](Id|ID)"
@@ -95,14 +99,10 @@ def _settle_factor(factor: Vector) -> Vector:
     name, labels = factor.name, factor.levels or ()
     numbers = label_numbers(labels)
     if numbers is None:
-        if all(map(_LOCAL_DATE.fullmatch, labels)):
-            raise DataError(
-                f"Column {name!r} holds dates as text ({listing(labels)}), in which day and month "
-                f"could be either way round. Use pd.to_datetime, or write factor({quote(name)})."
-            )
+        _check_no_dates(name, labels[:MAX_LEVELS])
         check_not_spoilt(factor)
         _check_no_unit(name, labels[:MAX_LEVELS])
-        _warn_of_near_twins(name, labels[:MAX_LEVELS])
+        warn_of_near_twins(name, labels[:MAX_LEVELS])
         return factor
     if are_codes(labels):
         return factor
@@ -112,6 +112,24 @@ def _settle_factor(factor: Vector) -> Vector:
             f"as numeric. If they are categories, write factor({quote(name)})."
         )
     return Vector(name, factor.mapped(numbers))
+
+
+def _check_no_dates(name: str, labels: tuple[str, ...]) -> None:
+    """Refuse dates in a spelling other than ISO's, of which each would be a category."""
+    others = [label for label in labels if not _DATE.fullmatch(label)]
+    if len(others) >= len(labels) / 2:
+        return
+    if others:
+        cause = f"looks like dates but holds {listing(others)}. Correct those or make them missing"
+    else:
+        odd = [label for label in labels if not ISO_DATE.fullmatch(label)] or labels
+        cause = (
+            f"holds dates as text ({listing(odd)}), and the order of day and month, or the "
+            "century, is never guessed. Use pd.to_datetime"
+        )
+    raise DataError(
+        f"Column {name!r} {cause}; if they are categories, write factor({quote(name)})."
+    )
 
 
 def _check_no_unit(name: str, labels: tuple[str, ...]) -> None:
@@ -126,14 +144,15 @@ def _check_no_unit(name: str, labels: tuple[str, ...]) -> None:
             )
 
 
-def _warn_of_near_twins(name: str, labels: tuple[str, ...]) -> None:
+def warn_of_near_twins(name: str, labels: Sequence[str]) -> None:
+    """Name the labels that are probably one label, typed in two ways."""
     keys = [" ".join(unicodedata.normalize("NFKC", s).casefold().split()) for s in labels]
     keys = [key.rstrip(".") for key in keys]
     spellings = Counter(keys)
     alike = [label for label, key in zip(labels, keys, strict=True) if spellings[key] > 1]
     if alike:
         warn(
-            f"Column {name!r} has levels that differ only in letter case, spacing or a final stop "
+            f"Column {name!r} has labels that differ only in letter case, spacing or a final stop "
             f"({listing(alike)}). They are kept apart; if they mean the same, spell them alike."
         )
 

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from . import operators
-from .errors import DataError, FormulaError, in_rows, suggestion
+from .errors import DataError, FormulaError, in_rows, listing, suggestion
 from .frames import Source
-from .labels import label_numbers
+from .labels import NO_ANSWER, label_numbers
 from .panel import Panel
+from .screening import warn
 from .syntax import COMPARISONS, Node
 from .vectors import Vector, as_codes, as_factor, as_numbers, read, read_factor
 
@@ -225,6 +226,11 @@ class Evaluator:
         words = vector.levels is not None and label_numbers(vector.levels) is None
         vector = self._as_fitted(node, vector, words and not vector.text)
         if node.source in self.learnt:
+            if self.fitting and (blank := list(filter(NO_ANSWER.search, vector.levels or ()))):
+                warn(
+                    f"{node.source} counts {listing(blank)} as a point of the scale. If that is no "
+                    "answer, make it missing."
+                )
             return Vector("", vector.values + 1)
         return Vector("", as_numbers(vector, f"{node.source} needs numbers or a factor"))
 

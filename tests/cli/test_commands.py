@@ -75,6 +75,27 @@ def test_a_wide_panel_gives_the_long_ones_result(run):
     np.testing.assert_allclose(found["growth"].dropna(), pbc.load("long.pbc").growth().mean())
 
 
+@pytest.mark.parametrize(
+    ("times", "option"),
+    [
+        (["pre", "post", "follow-up"], "--waves pre,post,follow-up"),
+        (["05112019", "02032020", "20012021"], "--waves 05112019,02032020,20012021"),
+        (["05/11/2019", "02/03/2020", "20/01/2021"], "--date-format %d/%m/%Y"),
+    ],
+)
+def test_times_of_no_clear_order_take_an_option(run, times, option):
+    data = panel()
+    data.to_csv("plain.csv", index=False)
+    data.assign(time=np.take(times, data["time"] - 1)).to_csv("spelt.csv", index=False)
+    line = f"fit 'Y ~ U + L | A' --id id --time time --trees 3,3,2 --propensity 0.5 {QUICK}"
+    run(f"{line} spelt.csv", error=option.split()[0])
+    run(f"{line} spelt.csv --waves pre,post", error="--waves lacks")
+    run(f"{line} spelt.csv {option}")
+    run(f"{line} plain.csv")
+    expected = table(run("predict plain.pbc"))["effect"]
+    np.testing.assert_array_equal(table(run("predict spelt.pbc spelt.csv"))["effect"], expected)
+
+
 def test_missing_codes_are_pointed_out_declared_and_remembered(run, study):
     study.assign(size=study["size"].mask(study.index < 5, -9)).to_csv("study.csv", index=False)
     assert "'size': -9 stands far" in run(FIT).stderr
@@ -133,6 +154,8 @@ def test_text_in_csv_output_is_no_formula(run):
         ("fit 'y ~ x | z' study.csv --keep shool", "Did you mean 'school'"),
         ("fit 'y ~ x | z' study.csv --missing sise=9", "Did you mean 'size'"),
         ("fit 'y ~ x | z' study.csv -o absent/fit.pbc", "absent or read-only"),
+        ("fit 'y ~ x | z' study.csv --waves a,b", "needs --time"),
+        ("fit 'y ~ x | z' study.csv --date-format dd/mm/yyyy", "strftime's codes"),
         ("report study.csv", "not a file that pybartcausal saved"),
         ("report bcf.pbc --by school", "fit --keep 'school'"),
         ("predict gest.pbc", "predict no rows"),

@@ -54,6 +54,9 @@ SAME = {
     "months in words": CLEAN.replace("2020-03-01", "1 March 2020")
     .replace("2020-12-25", "25 Dec 2020")
     .replace("2021-01-02", "2 Jan 2021"),
+    "Stata's dates, among others": CLEAN.replace("2020-12-25", "25dec2020").replace(
+        "2020-03-01", "Mar 2020"
+    ),
     "write.csv": joined([[f'"{n or ""}"', *row] for n, row in enumerate(ROWS)]),
     "write.table": joined(ROWS[:1] + [[f"r{n}", *row] for n, row in enumerate(ROWS[1:])]),
 }
@@ -119,6 +122,7 @@ def test_the_rest_are_refused_with_the_cause(words, saved):
 @pytest.mark.parametrize(
     ("content", "options"),
     [
+        (CLEAN.replace("2020-03-01", "01.03.2020"), {"date_format": "%d.%m.%Y"}),
         (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
         (EUROPEAN.replace("1200", "1.200"), {"thousands": "."}),
         ('"' + EUROPEAN.replace(";", '","').replace("\n", '"\n"')[:-1], {"decimal": ","}),
@@ -135,6 +139,15 @@ def test_a_note_under_the_table_is_no_observation(note, saved):
     with pytest.warns(UserWarning, match="Left out row 7"):
         found = understood(saved(f"{CLEAN}\n{note}\n"))
     pd.testing.assert_frame_equal(found, understood(saved(CLEAN)))
+
+
+@pytest.mark.parametrize("foot", ["210,,287", "10.5,,14.35", ",,287", "10.5,,14.4\n5.9,,12.8"])
+def test_totals_without_a_label_are_no_observation(foot, saved):
+    rows = "x,z,y\n" + "".join(f"{x},{x % 2},{x * x / 10}\n" for x in range(1, 21))
+    with pytest.raises(DataError, match="Row 22 holds the sums or means"):
+        understood(saved(rows + foot))
+    for observation in ("10.5,1,14.35", "10.5,,20", ",,14.4"):
+        assert len(read_table(saved(rows + observation), Request())) == 21
 
 
 def test_rows_are_numbered_as_a_spreadsheet_shows_them(saved):

@@ -56,6 +56,12 @@ def test_a_number_labelled_as_no_answer_is_missing_undeclared(suffix, tmp_path):
     assert found["day"].dtype.kind == "M"
 
 
+def test_a_labelled_time_has_the_order_of_its_codes(tmp_path):
+    path, labels = tmp_path / "data.dta", {"z": {1: "Pre", 2: "Post"}}
+    pyreadstat.write_dta(CODED, str(path), variable_value_labels=labels)
+    assert read_table(path, Request(time="z"))["z"].min() == "Pre"
+
+
 def test_spss_files_declare_their_own_codes(tmp_path):
     pyreadstat.write_sav(CODED, str(tmp_path / "data.sav"), missing_ranges={"age": [-9]})
     assert read_table(tmp_path / "data.sav", Request())["age"].isna().tolist() == [0, 1, 0, 0]

@@ -27,6 +27,8 @@ def code(z, **options):
         ("employed", "unemployed"),
         ("married", "not married"),
         ("exposed", "other"),
+        ("1. Yes", "2. No"),
+        ("[1] Ja", "[2] Nein"),
     ],
 )
 def test_the_event_is_found_however_it_is_spelt(event, reference, categorical):

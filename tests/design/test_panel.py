@@ -89,3 +89,14 @@ def test_ids_typed_in_different_ways_and_in_the_index():
 def test_refused_panels(ids, times, message):
     with pytest.raises(DataError, match=message):
         Panel.of(pd.DataFrame({"i": ids, "t": times}), "i", "t")
+
+
+def test_dates_as_digits_with_the_year_last_are_not_sorted_as_numbers():
+    with pytest.raises(DataError, match="'t' is not clear"):
+        Panel.of({"i": [1, 1], "t": [5112019, 2032020]}, "i", "t")
+    assert Panel.of({"i": [1, 1], "t": [20200302, 20191105]}, "i", "t").wave.tolist() == [1, 0]
+
+
+def test_ids_that_differ_only_in_letter_case_are_named():
+    with pytest.warns(UserWarning, match="'i'.*letter case.*'P1', 'p1'"):
+        assert len(Panel.of({"i": ["P1", "p1", "P2"], "t": [1, 2, 1]}, "i", "t").units) == 3

@@ -17,6 +17,10 @@ pytestmark = pytest.mark.filterwarnings("error")
         (["(0.27)", "(1.5)", "2.5", "0.16-"], "holds '\\(0.27\\)'"),
         ([f"{mass % 30}.5 kg" for mass in range(60)], "with a unit, such as '0.5 kg'"),
         (["01/02/2020", "03/02/2020", "01/02/2020"], "dates as text"),
+        (["5-Nov-19", "2-Mar-20", "20jan2021", "Jan 5, 2020"], "dates as text"),
+        (["1/2/2020 9:30 AM", "1/3/2020 1:05 PM"], "dates as text"),
+        (["2020-01-02", "2020-01-03", "04/01/2020"], r"dates as text \('04/01/2020'\)"),
+        (["2020-01-02", "2020-01-03", "unknown"], "looks like dates but holds 'unknown'"),
     ],
 )
 def test_spoilt_columns_are_refused_unless_declared_factors(fit, x, message):
@@ -38,7 +42,7 @@ def test_whole_numbers_as_text(fit):
 
 
 def test_bands_and_class_names_are_categories(fit):
-    for form in ("{}-{}", "{} to {} years", "{}{:c}"):
+    for form in ("{}-{}", "{} to {} years", "Marks {0}-{0}", "{}{:c}"):
         labels = [form.format(number, 97 + number % 4) for number in range(30)]
         assert len(fit("x", x=labels).covariates.columns[0].levels) == 30
 

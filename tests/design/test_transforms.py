@@ -120,3 +120,8 @@ def test_transforms_never_make_up_missing_values(fit, term, message):
 def test_only_listed_functions_run(fit, term):
     with pytest.raises(FormulaError):
         fit(term, **COLUMNS)
+
+
+def test_scoring_a_refusal_brings_a_warning(fit):
+    with pytest.warns(UserWarning, match="counts 'Refused' as a point"):
+        fit("as.numeric(x)", x=pd.Categorical(["Poor", "Good", "Refused"]))
