@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+import scipy
 
 WAVES = 3
 
@@ -27,7 +27,7 @@ def gesttools_panel(
     level, dose, mean = np.zeros((3, WAVES + 1, n))  # row 0 is the time before the study
     for t in range(1, WAVES + 1):
         level[t] = 1 + dose[t - 1] / 2 + level[t - 1] + u + rng.normal(size=n)
-        chance = expit(1 + 0.1 * level[t] + (1.0 if factor else 0.1) * dose[t - 1])
+        chance = scipy.special.expit(1 + 0.1 * level[t] + (1.0 if factor else 0.1) * dose[t - 1])
         draw = rng.random(n)
         dose[t] = 1 + (draw < 0.6 * chance) + (draw < 0.4 * chance) if factor else draw < chance
         mean[t] = 1 + dose[t - 1] / 2 + dose[t] + level.sum(axis=0) + u
@@ -36,7 +36,9 @@ def gesttools_panel(
     last = mean[-1] + rng.normal(size=n)
     columns = {"Y": np.tile(last, (WAVES, 1)) if final else y, "A": dose, "L": level}
     if censoring:
-        lost = np.logical_or.accumulate(rng.random((WAVES, n)) < expit(-1 + 0.001 * (dose + level)))
+        lost = np.logical_or.accumulate(
+            rng.random((WAVES, n)) < scipy.special.expit(-1 + 0.001 * (dose + level))
+        )
         columns["Y"][np.s_[:, lost[-1]] if final else lost] = np.nan
         dose[1:][lost[:-1]] = level[1:][lost[:-1]] = np.nan
         columns["C"] = lost.astype(int)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from pybartcausal.datasets.gest import gesttools_panel
 
@@ -43,7 +43,7 @@ def dgp1(
     effect = -first[3] - second[3] ** 2 - second[4] ** 3
     errors = rng.normal(0, noise, (2, n)) + rng.normal(0, unit_sd, n)
     driver = baseline + (errors[0] if select_on_outcome else growth)
-    chance = expit((driver - driver.mean()) / driver.std())
+    chance = scipy.special.expit((driver - driver.mean()) / driver.std())
     z = 1.0 * (rng.random(n) < chance)
     none = np.full(n, np.nan)
     data = {"y": np.array([baseline, baseline + growth + z * effect]) + errors, "z": [none, z]}
@@ -76,13 +76,13 @@ def hsls_like(n: int = 21_000, seed: Seed = None, *, covariates: int = 100) -> S
     rng = np.random.default_rng(seed)
     ses, belonging, trait = rng.normal(size=(3, n))
     efficacy = 0.3 * ses + 0.95 * rng.normal(size=n)
-    private = rng.random(n) < expit(ses - 3)
+    private = rng.random(n) < scipy.special.expit(ses - 3)
     degree = np.digitize(ses + rng.normal(0, 0.7, n), [-0.8, 0.6])
     female, language = rng.random(n) < 0.5, rng.choice(3, n, p=[0.82, 0.06, 0.12])
     baseline = 0.4 * ses + 0.35 * efficacy + 0.1 * np.tanh(belonging) + 0.2 * private - 0.07
     growth = 0.63 + 0.3 * baseline + 0.1 * np.maximum(efficacy, 0) - 0.02
-    effect = -0.11 + 0.25 * expit(-3 * (belonging + 1.3))
-    chance = expit(-1.9 - 0.4 * baseline - 0.2 * belonging - 0.3 * female)
+    effect = -0.11 + 0.25 * scipy.special.expit(-3 * (belonging + 1.3))
+    chance = scipy.special.expit(-1.9 - 0.4 * baseline - 0.2 * belonging - 0.3 * female)
     work = 1.0 * (rng.random(n) < chance)
     ability = np.array([baseline, baseline + growth + work * effect]) + 0.6 * trait
     ability += rng.normal(0, [[0.35], [0.5]], (2, n))
@@ -103,7 +103,7 @@ def hsls_like(n: int = 21_000, seed: Seed = None, *, covariates: int = 100) -> S
         answer = 0.4 * (ses, belonging, efficacy)[item % 3] + rng.normal(size=n)
         data[f"item{item + 1}"] = np.clip(np.round(asked(answer, 1 + item % 2) + 2.5), 1, 4)
     whole = _long(data, baseline, growth, effect, chance)
-    stays = rng.random(n) < expit(2.1 + 0.4 * ability[0])
+    stays = rng.random(n) < scipy.special.expit(2.1 + 0.4 * ability[0])
     kept = np.column_stack([np.ones(n, bool), stays]).ravel()
     return Simulated(*(frame[kept].reset_index(drop=True) for frame in (whole.data, whole.truth)))
 

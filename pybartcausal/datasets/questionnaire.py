@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, ndtr
+import scipy
 
 from pybartcausal.datasets.longitudinal import Seed, Simulated
 
@@ -36,7 +36,9 @@ def questionnaire(n: int = 383, seed: Seed = None) -> Simulated:
     male, school = rng.random(n) < 0.45, rng.choice(4, n, p=[0.2, 0.35, 0.28, 0.17])
     grade = rng.choice([1, 2, 3], n, p=[0.4, 0.35, 0.25])
     age = np.clip(np.round(22.3 + grade + rng.gumbel(0, 1.2, n)), 20, 30)
-    chance = expit(0.6 * (grade - 2) + 0.15 * (age - 25) - 0.25 * (school - 1.5) + 0.2)
+    chance = scipy.special.expit(
+        0.6 * (grade - 2) + 0.15 * (age - 25) - 0.25 * (school - 1.5) + 0.2
+    )
     treated = rng.random(n) < chance
 
     level = 0.3 * (grade - 2) + 0.08 * (age - 25) - 0.15 * (school - 1.5)
@@ -50,7 +52,9 @@ def questionnaire(n: int = 383, seed: Seed = None) -> Simulated:
 
     means, spread = lowest + 0 * centres, np.hypot(_SHARED_SD, _OWN_SD)
     for step in range(1, 10):  # a mean is the lowest answer plus the chance of passing each step
-        means += ((lowest <= step) & (step < highest)) * ndtr((centres - step - 0.5) / spread)
+        means += ((lowest <= step) & (step < highest)) * scipy.special.ndtr(
+            (centres - step - 0.5) / spread
+        )
     baseline, raised = _POINTS * means.sum(axis=1)
     data = {
         "gender": np.where(male, "male", "female"),

@@ -18,18 +18,24 @@ PATIENCE = 2000
 
 
 @inline
-def visit(forest: Forest, tree: NDArray, job: Pass, residual: NDArray, weights: NDArray) -> None:
-    """Make one pass over all rows, for `tree` and the proposal."""
-    stripes, proposal = len(forest.copies), forest.nodes[-1]
-    number = _post(forest, tree, job) if stripes > 1 else 0
-    for stripe in range(stripes):
-        if stripe == 0 or _claim(forest, stripe, number):
-            copies = forest.copies[stripe]
-            own = (copies[0], copies[1]) if stripe else (tree, proposal)
-            visit_rows(forest, own, job, _words(forest, stripe), residual, weights)
-            if stripe:
-                atomics.add(forest.board[FINISHED], 1)
-    if stripes > 1:
+def visit(
+    forest: Forest,
+    tree: NDArray,
+    job: Pass,
+    residual: NDArray,
+    weights: NDArray,
+    striped: bool | None,
+) -> None:
+    """Make one pass over all rows, for `tree` and the proposal.
+
+    `striped` may be None if there is one stripe. numba then compiles nothing for sharing.
+    """
+    stripes, number = len(forest.copies), 0
+    if striped is not None and stripes > 1:
+        number = _post(forest, tree, job)
+    visit_rows(forest, (tree, forest.nodes[-1]), job, _words(forest, as_int(0)), residual, weights)
+    if striped is not None and stripes > 1:
+        _take_stripes(forest, number, as_int(1), residual, weights)
         while atomics.read(forest.board[FINISHED]) < number * (stripes - 1):
             pass
         _gather(forest, tree, job)
@@ -38,24 +44,35 @@ def visit(forest: Forest, tree: NDArray, job: Pass, residual: NDArray, weights: 
 @step
 def assist(forest: Forest, start: float, residual: NDArray, weights: NDArray) -> None:
     """Take stripes for as long as passes keep coming, from the share `start` of the rows on."""
-    board, stripes = forest.board, len(forest.copies)
+    stripes = len(forest.copies)
     seen = idle = 0
     while stripes > 1 and idle < PATIENCE:
-        number = atomics.read(board[POSTED])
+        number = atomics.read(forest.board[POSTED])
         idle += 1
-        if number == seen:
-            continue
+        if number != seen and _take_stripes(
+            forest, number, int(start * stripes), residual, weights
+        ):
+            idle = 0
         seen = number
-        for turn in range(stripes):
-            stripe = (int(start * stripes) + turn) % stripes
-            if stripe and _claim(forest, stripe, number):
-                # The pass cannot end, and the board cannot change, until this stripe is finished.
-                posted, copies = board[PASS], forest.copies[stripe]
-                job = (posted[0], posted[1], posted[2], posted[3], posted[4])
-                own = (copies[0], copies[1])
-                visit_rows(forest, own, job, _words(forest, stripe), residual, weights)
-                atomics.add(board[FINISHED], 1)
-                idle = 0
+
+
+@step
+def _take_stripes(
+    forest: Forest, number: int, first: int, residual: NDArray, weights: NDArray
+) -> bool:
+    """Visit the unclaimed stripes of pass `number`, from `first` round. Say if there were any."""
+    board, stripes, taken = forest.board, len(forest.copies), False
+    for turn in range(stripes):
+        stripe = (first + turn) % stripes
+        if stripe and atomics.raise_to(board[CLAIMS + stripe], number) < number:
+            # The pass cannot end, and the board cannot change, until this stripe is finished.
+            posted, copies = board[PASS], forest.copies[stripe]
+            job = (posted[0], posted[1], posted[2], posted[3], posted[4])
+            own = (copies[0], copies[1])
+            visit_rows(forest, own, job, _words(forest, stripe), residual, weights)
+            atomics.add(board[FINISHED], 1)
+            taken = True
+    return taken
 
 
 @inline
@@ -64,11 +81,6 @@ def _words(forest: Forest, stripe: int) -> tuple[int, int]:
     if stripes == 1:  # no division for small data
         return as_int(0), words
     return words * stripe // stripes, words * (stripe + 1) // stripes
-
-
-@inline
-def _claim(forest: Forest, stripe: int, number: int) -> bool:
-    return atomics.raise_to(forest.board[CLAIMS + stripe], number) < number
 
 
 @inline

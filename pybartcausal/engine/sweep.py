@@ -37,6 +37,7 @@ def sweep(
     weights: NDArray,
     precision: float,
     leaf_variance: float,
+    striped: bool | None,
     rng: Generator,
 ) -> None:
     """Update every tree's shape and leaves, and take the changes off `residual`."""
@@ -59,7 +60,8 @@ def sweep(
 
         largest = _largest_leaf(tree)
         fresh = index % RESUM == 0
-        visit(forest, tree, (largest, top, last, waiting, as_int(fresh)), residual, weights)
+        job = (largest, top, last, waiting, as_int(fresh))
+        visit(forest, tree, job, residual, weights, striped)
         if fresh:
             weight = tree[largest]["weight"] if weighted else float(tree[0]["count"])
             total = tree[largest]["total"] + offset * weight

@@ -13,7 +13,7 @@ from pybartcausal.sampling import gibbs, start
 from pybartcausal.sampling.helpers import helping
 from pybartcausal.sampling.model import Model
 from pybartcausal.sampling.snapshots import Snapshot
-from pybartcausal.sampling.state import CLOCK, Log, TermState, Trace
+from pybartcausal.sampling.state import CLOCK, OBSERVED, Log, TermState, Trace
 
 WARM = 10
 """Sweeps in which linear parts have the data to themselves. Once trees have taken up a trend,
@@ -90,12 +90,10 @@ class Chain:
             sparse_from=schedule.burn // 4,  # first let every column show what it can do
             sparse_every=1 + 2 * sum(map(len, keys)) // trees,  # a small share of the time
         )
-        plain = model.noise.kind != "covariance" and not (
-            len(self.data.unsure)
-            or any(len(term.values) or len(term.keys) for term in self.terms)
-            or any(scale.learn != "no" for scale in numbers)
-        )
-        self.rich = None if plain else True
+        (first, *others), observed = self.terms, (self.data.status == OBSERVED).all()
+        extras = self.data.unsure, first.values, first.keys, first.forest.copies[1:]
+        fixed = model.noise.kind != "covariance" and all(scale.learn == "no" for scale in numbers)
+        self.rich = None if observed and fixed and not (others or any(map(len, extras))) else True
         draws = schedule.draws
         self.logs = [_new_log(term, draws) for term in self.terms]
         self.pieces: list[list[StoredForest]] = [[] for _ in self.terms]
@@ -116,7 +114,7 @@ class Chain:
         while self.sweep < until:
             self.terms = [term._replace(forest=with_room(term.forest)) for term in self.terms]
             first, *rest = zip(self.terms, self.logs, strict=True)
-            terms = gibbs.listed(first)
+            terms = gibbs.listed(first) if self.rich else (first,)
             for term in rest:
                 gibbs.append(terms, term)
             before = self.clock["kept"][0]

@@ -52,8 +52,8 @@ def run(
 ) -> None:
     """Sweep up to number `until`, or until a term needs more room for its masks or its log.
 
-    `rich` is None for a model of plain forests and one variance. numba then drops the branches
-    that test it, and compiles in two thirds of the time.
+    `rich` is None for one plain forest on a small, fully observed outcome. numba then drops the
+    branches that test it, and compiles in half the time.
     """
     clock, scales = clocks[0], priors.scales
     roomy = True
@@ -62,7 +62,8 @@ def run(
         keep = number >= clock["burn"] and (number + 1 - clock["burn"]) % clock["thin"] == 0
         exact, warm = number % REBUILD == REBUILD - 1, number >= clock["warm"]
         sparse = number >= clock["sparse_from"] and number % clock["sparse_every"] == 0
-        draw_hidden(data, noise.precision, rng)
+        if rich is not None:
+            draw_hidden(data, noise.precision, rng)
         if exact:
             _copy(data.outcome, work.rebuilt)
 
@@ -77,7 +78,7 @@ def run(
                     share_out(forest.columns, term.keys, priors.keys)
             if warm and len(forest.nodes) > 1:
                 leaves = scales[info["leaf_scale"]]
-                sweep(forest, work.residual, weights, precision, leaves["variance"], rng)
+                sweep(forest, work.residual, weights, precision, leaves["variance"], rich, rng)
                 if leaves["learnt"]:
                     tally_leaves(forest, leaves)
             _settle(term, data, work)

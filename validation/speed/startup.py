@@ -13,7 +13,7 @@ BASELINE = "import pandas, numba"
 FIRST_FIT = """
 import numpy as np, pandas as pd, pybartcausal as pbc
 data = pd.DataFrame(np.random.default_rng(0).random((100, 11))).add_prefix("x")
-pbc.bart("x0 ~ .", data, seed=0, n_jobs=1)
+pbc.bart("x0 ~ .", data, seed=0)
 """
 
 
@@ -26,9 +26,10 @@ def _run(code: str, environment: dict[str, str]) -> tuple[float, str]:
 
 
 def run(repeats: int) -> pd.DataFrame:
-    """A default fit of 100 rows: once with an empty compile cache, and then with that cache."""
+    """A default fit of 100 rows, on all cores: with an empty compile cache, then a full one."""
     with tempfile.TemporaryDirectory() as cache:
         environment = {**os.environ, "NUMBA_CACHE_DIR": cache}
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
         cold, said = _run(FIRST_FIT, environment)
         pairs = [
             [_run(code, environment)[0] for code in (BASELINE, FIRST_FIT)]

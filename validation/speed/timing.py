@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
+from pybartcausal.results.convergence import Chains, diagnose
 from pybartcausal.sampling.chain import Schedule
 from validation.speed.cases import Case
 from validation.speed.contenders import COMPILED_PER_SHAPE, Contender
@@ -45,6 +46,7 @@ def measure(contender: Contender, problem: Problem, schedule: Schedule, seed: in
         "cores": max(cpu / wall, predicting_cpu / predicting),
         "RMSE": np.sqrt(np.mean((draws.mean(axis=0) - problem.truth) ** 2)),
         "coverage": np.mean((lower <= problem.truth) & (problem.truth <= upper)),
+        "ESS": np.mean(diagnose(draws.astype(float), Chains(1, len(draws)))[:, 1]),
     }
 
 
@@ -66,9 +68,8 @@ def run(
                 measure(contender, small, schedule_of(4), seed)
             rows.append({"": name, **measure(contender, problem, schedule, seed)})
     ways = {"fit s": "median", "predict s": "median", "cores": "max"}
-    table = (
-        pd.DataFrame(rows).groupby("", sort=False).agg(ways | {"RMSE": "mean", "coverage": "mean"})
-    )
+    ways |= dict.fromkeys(("RMSE", "coverage", "ESS"), "mean")
+    table = pd.DataFrame(rows).groupby("", sort=False).agg(ways)
     for position, step in ((1, "fit"), (3, "predict")):
         table.insert(position, f"{step} ×", table[f"{step} s"] / table.loc[ours, f"{step} s"])
     return table

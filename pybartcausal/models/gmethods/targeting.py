@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from pybartcausal.models.gmethods import regression
 
@@ -114,7 +114,7 @@ def _probability(history: History, node: Node, learn: Learner, counts: np.ndarra
     """The chance of what each unit did. For a follower, that is the chance of following."""
     x = history.x[node.parents]
     logit = learn(f"the model of {node.name}", x, node.value, node.at_risk * counts, x)
-    return expit(np.where(node.value == 1, logit, -logit))
+    return scipy.special.expit(np.where(node.value == 1, logit, -logit))
 
 
 def _target(
@@ -140,7 +140,7 @@ def _target(
         logit = np.clip(logit, -30.0, 30.0)  # keeps a separated fit within reach of the shift
         shift = regression.fit(regression.logistic, x[:1], current[None], weight * counts, logit)
         converged &= shift.converged
-        updated = expit(logit + shift.coef[0, 0])
+        updated = scipy.special.expit(logit + shift.coef[0, 0])
         influence += weight * (current - updated)
         current = updated
     mean = float(current @ counts / counts.sum())

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
+import scipy
 
 from pybartcausal.models.bart import bart
 from pybartcausal.models.gmethods import regression
@@ -36,7 +36,7 @@ class CrossFit:
         self, name: str, x: np.ndarray, y: np.ndarray, weight: np.ndarray, new: np.ndarray
     ) -> np.ndarray:
         """A learner for `targeting`."""
-        return logit(np.clip(self.means(x, y, weight > 0, new), _EDGE, 1 - _EDGE))
+        return scipy.special.logit(np.clip(self.means(x, y, weight > 0, new), _EDGE, 1 - _EDGE))
 
     def _predict(self, x: np.ndarray, y: np.ndarray, new: np.ndarray) -> np.ndarray:
         # Trees follow a straight line poorly, so they get a linear fit as a column and as a start.
