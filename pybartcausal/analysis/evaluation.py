@@ -80,6 +80,9 @@ def cross_validate(
     spread = each.agg(["mean", "std"]).set_axis(["mean of folds", "sd of folds"])
     overall = pd.concat([pooled, spread] if len(parts) > 1 else [pooled]).drop(columns="rows")
     tables = {"scores": overall, "folds": each.droplevel(0) if repeats == 1 else each}
+    details = {"predictions": table}
+    if len(parts) == 1:  # printing the one fold would repeat the scores
+        details["folds"] = tables.pop("folds")
     if fit.binary:
         tables["confusion"] = _confusion(fit, y, predicted)
     name = fit.recipe.outcome.name
@@ -88,7 +91,7 @@ def cross_validate(
         title=f"{'Cross-' if holdout is None else 'Hold-out '}validation of {fit.call.formula}",
         tables=tables,
         captions={"scores": "Held-out scores", "confusion": "Classes, cut at a half"},
-        details={"predictions": table},
+        details=details,
         drawings={
             "predictions": partial(
                 charts.scatter, guess, table["observed"], f"Observed {name}", True

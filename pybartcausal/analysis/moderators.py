@@ -11,6 +11,7 @@ from pybartcausal.analysis.rows import cell_effects, covariates_of, labels_of, w
 from pybartcausal.design import DataError, Table, matrix
 from pybartcausal.design.errors import listing
 from pybartcausal.plots import charts
+from pybartcausal.plots.columns import data_of
 from pybartcausal.plots.words import causal, quantity
 from pybartcausal.results.fit import Fit
 from pybartcausal.results.posterior import Posterior
@@ -74,7 +75,7 @@ def effect_regression(fit: Fit, terms: str | None = None, *, level: float = 0.95
     if terms is None:
         design = covariates_of(fit).dummies()
     else:
-        design = matrix(terms, fit.data, fit.layout).take(fit.effect_rows)
+        design = matrix(terms, data_of(fit), fit.layout).take(fit.effect_rows)
     weights = weights_of(fit) * ~np.isnan(design.values).any(axis=0)
     draws, explained = _least_squares(fit.effects(), design, weights)
     posterior = Posterior.of(draws, ["(Intercept)", *design.names], fit.chains, "coefficients")

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pybartcausal.design import Table, row_labels
+from pybartcausal.design import Table
 from pybartcausal.design.history import by_wave
+from pybartcausal.plots.columns import column_of, data_of
 from pybartcausal.plots.words import EffectFit
 from pybartcausal.results.averages import ratio, weighted_sums
 from pybartcausal.results.posterior import Posterior
@@ -26,13 +27,13 @@ def waves_of(fit: EffectFit) -> NDArray:
 
 def labels_of(fit: EffectFit, spec: Any, what: str) -> pd.Series:
     """A column, or a value per row of the data, at the rows that have an effect."""
-    return row_labels(fit.data, spec, what).iloc[fit.effect_rows]
+    return column_of(fit, spec, what).iloc[fit.effect_rows]
 
 
 def covariates_of(fit: EffectFit) -> Table:
     """The covariates; in a panel, also the outcome and treatment of the wave before."""
     panel, recipe = fit.layout, fit.recipe
-    table = recipe.covariates(fit.data, panel).take(fit.effect_rows)
+    table = recipe.covariates(data_of(fit), panel).take(fit.effect_rows)
     if panel is not None and recipe.treatment is not None:
         before = waves_of(fit) - 1, panel.unit[fit.effect_rows]
         for column, values in ((recipe.outcome, fit.y), (recipe.treatment, fit.z)):

@@ -165,6 +165,7 @@ def compare(
     table = pd.DataFrame(rows).T.drop(columns="correlation").rename_axis("estimator")
     errors = table.filter(["pehe", "rmse", "bias", "width"])
     spread = pd.DataFrame(means).melt(var_name="Estimator")
+    spread["Estimator"] = pd.Categorical(spread["Estimator"], list(means))
     return Result(
         title=f"Estimators of the e{quantity(first)[1:]}",
         tables={"estimators": table},

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from pybartcausal.design import DataError, row_labels
+from pybartcausal.design import DataError
 from pybartcausal.design.errors import listing
 from pybartcausal.design.groups import as_groups
 from pybartcausal.plots import canvas, charts
+from pybartcausal.plots.columns import column_of
 from pybartcausal.plots.words import arm_names, causal, longitudinal, quantity
 from pybartcausal.results.estimands import Estimands
 from pybartcausal.results.fit import Fit
@@ -33,7 +34,7 @@ def subgroups(
     fit: Fit, by: Any, estimand: str = "ate", *, level: float = 0.95, ax: Axes | None = None
 ) -> Axes:
     """The average effect in each level of `by`. A number with over 12 values is cut in fifths."""
-    labels = row_labels(causal(fit).data, by, "by")
+    labels = column_of(causal(fit), by, "by")
     if fit.layout is None or labels.name != fit.layout.time:
         labels = as_groups(labels).rename(labels.name)
     table = causal(fit).ate(estimand, by=labels).to_frame(level)
@@ -83,7 +84,7 @@ def _wave(fit: LongitudinalFit, at: Any) -> int:
 
 def _values(fit: Estimands, x: Any, at: Any) -> pd.Series:
     """`x` for each row that has an effect."""
-    values = row_labels(fit.data, x, "x")
+    values = column_of(fit, x, "x")
     if at is None:
         return values.iloc[fit.effect_rows]
     fit = longitudinal(fit)

@@ -54,15 +54,17 @@ def shap_summary(source: Fit | Shap, *, top: int | None = 20, ax: Axes | None = 
     rows = rng.permutation(known)[:MOST_DOTS]
     ax = canvas.axes(ax, order.index, 1.4)
     ax.axvline(0, color=canvas.GREY, linestyle=":", linewidth=1)
+    key = "The input's value"
     for place, name in enumerate(order.index):
         x, own = frame[name].to_numpy()[rows], values.data[name].iloc[rows]
         y = place + 0.4 * _crowding(x) * rng.uniform(-1, 1, len(x))
         rank = own.rank(pct=True).to_numpy() if charts.is_numeric(own) else np.full(len(x), np.nan)
-        blank = np.isnan(rank)
+        if (blank := np.isnan(rank)).any():
+            key = "The input's value\n(hollow: a factor, or missing)"
         ax.scatter(x[blank], y[blank], 7, facecolors="none", edgecolors=canvas.GREY, linewidths=0.4)
         style: dict[str, Any] = {"cmap": canvas.RAMP, "vmin": 0, "vmax": 1, "linewidths": 0}
         dots = ax.scatter(x[~blank], y[~blank], 8, rank[~blank], **style)
-    bar = ax.figure.colorbar(dots, ax=ax, label="The input's value", aspect=30)
+    bar = ax.figure.colorbar(dots, ax=ax, label=key, aspect=30)
     bar.set_ticks([0, 1], labels=["Low", "High"])
     canvas.name_ticks(ax, "y", order.index)
     part = f" ({len(rows):,} of {len(known):,} rows)" if len(rows) < len(known) else ""
