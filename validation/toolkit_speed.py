@@ -1,6 +1,6 @@
 """Tuning, partial dependence and SHAP against dbarts and shap, on one thread and the same work.
 
-    python -m validation.toolkit_speed [tuning] [tuning-short] [dependence] [shap]
+    python -m validation.toolkit_speed [tuning] [tuning-thinned] [tuning-short] [dependence] [shap]
 
 R is timed by its own clock. Compiling, and fitting the model to be explained, are left out.
 """
@@ -21,9 +21,10 @@ from validation.speed.problems import regression
 
 ONE_CHAIN: dict[str, Any] = {"preset": "paper", "chains": 1, "thin": 1, "seed": 1, "n_jobs": 1}
 
-XBART = """function(x, y, trees, k, burn, draws) {
+XBART = """function(x, y, trees, k, burn, draws, thin) {
   clock <- system.time(loss <- dbarts::xbart(x, y, n.samples = draws, n.test = 5, n.reps = 1L,
-    n.burn = rep(burn, 3), n.trees = as.integer(trees), k = k, n.threads = 1L, seed = 1L))
+    n.burn = rep(burn %/% thin, 3), n.trees = as.integer(trees), k = k, n.threads = 1L, seed = 1L,
+    control = dbarts::dbartsControl(n.thin = thin)))  # it thins the burn-in too
   c(clock[["elapsed"]], min(loss))
 }"""
 PDBART = """function(x, y, draws) {
@@ -55,15 +56,16 @@ def _line(what: str, peer: str, theirs: float, ours: float, check: str) -> None:
     )
 
 
-def tuning(rows: int, burn: int, draws: int) -> None:
+def tuning(rows: int, burn: int, draws: int, thin: int = 1) -> None:
     """Three tree counts by two values of k, five folds, the same sweeps in each of the 30 fits."""
     data, grid = regression(rows, 0).train, {"trees": [50, 100, 200], "k": [2.0, 5.0]}
-    fit = pbc.bart("y ~ .", data, burn=burn, draws=draws, **ONE_CHAIN)
+    fit = pbc.bart("y ~ .", data, burn=burn, draws=draws, **ONE_CHAIN | {"thin": thin})
     pbc.analysis.holdout(fit, n_jobs=1)
     result, ours = _timed(lambda: pbc.analysis.tune(fit, grid, 5, n_jobs=1))
-    theirs, loss = in_r(XBART, data, *map(np.array, grid.values()), burn, draws)
+    theirs, loss = in_r(XBART, data, *map(np.array, grid.values()), burn, draws, thin)
     check = f"best RMSE {loss:.2f} and {result.settings['rmse'].min():.2f}"
-    _line(f"Tuning, {rows} rows, {burn} + {draws} sweeps", "xbart", theirs, ours, check)
+    what = f"Tuning, {rows} rows, {burn} + {draws * thin} sweeps, {draws} kept"
+    _line(what, "xbart", theirs, ours, check)
 
 
 def dependence(rows: int = 500, draws: int = 200) -> None:
@@ -135,6 +137,7 @@ def shap_values(rows: int = 1000, draws: int = 100) -> None:
 
 CASES: dict[str, Callable[[], None]] = {
     "tuning": partial(tuning, 383, 1000, 2000),
+    "tuning-thinned": partial(tuning, 383, 1000, 250, 8),
     "tuning-short": partial(tuning, 1000, 200, 200),
     "dependence": dependence,
     "shap": shap_values,

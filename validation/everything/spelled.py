@@ -48,9 +48,9 @@ def _dbarts(size: Size) -> Iterator[Job]:
     job = Job(dbarts.rbart_vi, x, y, group_by=np.arange(len(y)) % 20, **one)
     peer = in_dbarts(f"dbarts::rbart_vi(y ~ x, group.by = seq_along(y) %% 20, {same})")
     yield job.then(lambda own: own.yhat_train).beside("dbarts", peer)
-    lengths = {"n_samples": half, "n_burn": (half,) * 3, "n_reps": 1, "n_test": 2}
-    same = "n.samples = n, n.burn = rep(n, 3), n.reps = 1L, n.test = 2, n.threads = 1L"
-    job = Job(dbarts.xbart, x, y, n_threads=1, seed=0, **lengths).named("{}, 2 fits")
+    lengths = {"n_samples": half, "n_burn": (half,) * 3, "n_reps": 1, "n_test": 3}
+    same = "n.samples = n, n.burn = rep(n, 3), n.reps = 1L, n.test = 3, n.threads = 1L"
+    job = Job(dbarts.xbart, x, y, n_threads=1, seed=0, **lengths).named("{}, 3 fits")
     yield job.beside("dbarts", in_dbarts(f"dbarts::xbart(x, y, {same})"))
     for setting in (dbarts.cgm, dbarts.chi, dbarts.chisq, dbarts.fixed, dbarts.normal):
         yield Job(setting)

@@ -23,9 +23,8 @@ def refits(size: Size, folder: Path) -> Iterator[Job]:
     data, own = regression(size.rows, 0).train, size.schedule
     bart = pbc.bart("y ~ .", data, preset="paper", **size.short)
     grid = {"trees": [50, 200], "k": [2.0]}
-    sweeps = own.burn, own.sweeps - own.burn
     job = Job(a.tune, bart, grid, 5, **ONE).named("{}, 10 fits")
-    xbart = partial(in_r, XBART, data, *map(np.array, grid.values()), *sweeps)
+    xbart = partial(in_r, XBART, data, *map(np.array, grid.values()), own.burn, own.draws, own.thin)
     yield job.beside("xbart", lambda: xbart()[0], unless=size.large)
     yield Job(a.cross_validate, bart, 2, **ONE).named("{}, 2 fits")
     yield Job(a.holdout, bart, **ONE)
