@@ -18,6 +18,8 @@ require("sklearn", "sklearn", "pybartcausal.sklearn")
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin  # noqa: E402
 from sklearn.utils import check_random_state, multiclass, validation  # noqa: E402
 
+__all__ = ["BartClassifier", "BartRegressor"]
+
 
 class _Bart(BaseEstimator):
     def __init__(

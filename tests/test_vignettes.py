@@ -37,7 +37,7 @@ def test_every_vignette_has_a_test():
 def test_first_fit():
     page = run("first_fit")
     ate = page["fit"].ate().to_frame().iloc[0]
-    assert ate["estimate"] == pytest.approx(3.4, abs=ate["sd"])
+    assert ate["estimate"] == pytest.approx(3.5, abs=ate["sd"])
     pd.testing.assert_frame_equal(page["again"].ate().to_frame(), page["fit"].ate().to_frame())
 
 

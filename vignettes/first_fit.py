@@ -37,7 +37,7 @@ fit = pbc.bcf(
 print(fit.summary())
 
 # %% [markdown]
-# Quitting adds about 3.4 kg. The ATE averages over everyone, the ATT over those who quit and the
+# Quitting adds about 3.5 kg. The ATE averages over everyone, the ATT over those who quit and the
 # ATC over those who did not. The 63 people with no second weight tell the model nothing about the
 # outcome, but have an effect like anyone else. An R-hat near 1 says that the four chains agree, and
 # the doubly robust line is a second estimate that leans less on the outcome model.
@@ -78,7 +78,7 @@ ax = plots.subgroups(fit, "wt71")
 # %% [markdown]
 # Estimates for single rows always differ a little. To ask whether the differences are real, refit
 # without each fifth of the data, and see whether the predicted effects hold up in the part left
-# out. Here they do not: these data support one average effect.
+# out. Here they do not: these data give no evidence that the effect varies.
 
 # %%
 scores = analysis.held_out_scores(fit, chains=1, burn=500)

@@ -70,7 +70,7 @@ ax = plots.importance(fit)
 # %% [markdown]
 # ## The effect of work (figures 5 and 6)
 #
-# Work costs a little under 0.1 on average. The students' own effects have a tail to the right.
+# Work costs about 0.07 on average. The students' own effects have a tail to the right.
 
 # %%
 _, (left, right) = plt.subplots(1, 2, figsize=(9, 3.6), layout="constrained")
@@ -86,6 +86,7 @@ ax = plots.effect_against(fit, "belonging", at=1)
 # %% [markdown]
 # A scatter of estimates hides their uncertainty, which is large: few of these students work. A
 # small group's average also needs longer chains than the overall one, so check its R-hat.
+# The last row is the students who did not say whether they belonged.
 
 # %%
 belonging = study.data.groupby("id")["belonging"].transform("first")

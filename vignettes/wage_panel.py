@@ -35,7 +35,7 @@ fit = pbc.lbcf(
 print(fit.summary())
 
 # %% [markdown]
-# A union year raises that year's wage by about 7%, given the history before it. The correlations in
+# A union year raises that year's wage by 6 to 7%, given the history before it. The correlations in
 # the last table are each man's persistent wage level, which the model keeps apart from growth.
 #
 # ## Beside regressions
