@@ -178,7 +178,8 @@ def dot_by_arm(a: NDArray, b: NDArray, weights: NDArray, treated: NDArray) -> tu
     """Σ weights · a · b over the controls and over the treated."""
     control = exposed = 0.0
     for index in range(len(a)):
-        product = np.float64(weights[index] * a[index] * b[index])
-        control += 0.0 if treated[index] else product
-        exposed += product if treated[index] else 0.0
+        product = weights[index] * a[index] * b[index]
+        own = product * np.float32(treated[index])  # a conditional here is not vectorised
+        control += np.float64(product - own)
+        exposed += np.float64(own)
     return control, exposed
