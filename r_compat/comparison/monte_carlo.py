@@ -72,32 +72,30 @@ def gaps(first: Moments, second: Moments) -> tuple[Gap, Gap]:
 def gap(first: NDArray, second: NDArray) -> Gap:
     """Compare the averages of two sets of independent rows (chains × items).
 
-    The squared gap over its expected value is referred to an F law. For one item that is Welch's
-    test. For many, the degrees of freedom grow with the number of items that vary independently.
+    This is a rotation test. If all rows share one normal law, the contrast between the two sets is
+    a uniformly random direction among all contrasts of the rows, however the items are correlated.
+    For one item it is Student's test. Like that, it bears unequal spreads if the sets are of one
+    size. An F law with estimated degrees of freedom would not do: slow chains vary mostly along
+    one direction, and it then raises up to ten times too many alarms.
     """
-    from scipy.special import fdtrc
-
     if min(len(first), len(second)) < LEAST_CHAINS:
         raise ValueError(f"Monte Carlo error needs at least {LEAST_CHAINS} chains on each side.")
     items = first.shape[1]
     squared = float(np.sum((first.mean(axis=0) - second.mean(axis=0)) ** 2))
-    sides = [(x - x.mean(axis=0)) / np.sqrt(len(x) * (len(x) - 1)) for x in (first, second)]
-    traces = [float(np.sum(side**2)) for side in sides]
-    if sum(traces) == 0:
-        return Gap(np.sqrt(squared / items), 0.0, float(squared == 0))
-    welch = sum(traces) ** 2 / sum(t**2 / (len(x) - 1) for t, x in zip(traces, sides, strict=True))
-    dimension = min(_dimension(*sides), items)
-    p_value = float(fdtrc(dimension, dimension * welch, squared / sum(traces)))
-    return Gap(float(np.sqrt(squared / items)), float(np.sqrt(sum(traces) / items)), p_value)
+    expected = sum(float(x.var(axis=0, ddof=1).sum()) / len(x) for x in (first, second))
+    size, error = float(np.sqrt(squared / items)), float(np.sqrt(expected / items))
+    if not expected > 0:
+        return Gap(size, error, float(squared == 0))
+    rows = np.concatenate([first, second])
+    rows -= rows.mean(axis=0)
+    spreads = np.linalg.eigvalsh(rows @ rows.T)[1:]  # centring made the smallest zero
+    observed = squared / (1 / len(first) + 1 / len(second))
+    return Gap(size, error, _chance_positive((spreads - observed) / spreads.sum()))
 
 
-def _dimension(first: NDArray, second: NDArray) -> float:
-    """tr(Ω)² / tr(Ω²) for the covariance Ω of the gap, each without the bias of few chains."""
-    square_of_trace = 2 * np.sum(first**2) * np.sum(second**2)
-    trace_of_square = 2 * np.sum((first @ second.T) ** 2)
-    for side in (first, second):
-        n, trace, square = len(side) - 1, np.sum(side**2), np.sum((side @ side.T) ** 2)
-        factor = n / ((n - 1) * (n + 2))
-        square_of_trace += factor * ((n + 1) * trace**2 - 2 * square)
-        trace_of_square += factor * (n * square - trace**2)
-    return float(max(square_of_trace / max(trace_of_square, 1e-300), 1.0))
+def _chance_positive(weights: NDArray) -> float:
+    """P(Σ weight · χ²₁ > 0), by Imhof's integral on a logarithmic grid."""
+    logs, step = np.linspace(-30, 30, 601, retstep=True)
+    scaled = np.outer(np.exp(logs), weights)
+    angle, decay = np.arctan(scaled).sum(axis=1) / 2, np.log1p(scaled**2).sum(axis=1) / 4
+    return float(np.clip(0.5 + step / np.pi * np.sum(np.sin(angle) * np.exp(-decay)), 0, 1))

@@ -10,20 +10,21 @@ from r_compat.comparison.monte_carlo import Moments, gap, gaps
 
 
 @given(st.integers(0, 1000), st.integers(4, 12), st.integers(4, 12))
-def test_one_item_is_welchs_test(seed, first, second):
+def test_one_item_is_students_test(seed, first, second):
     rng = np.random.default_rng(seed)
     one, other = rng.normal(size=(first, 1)), 3 * rng.normal(size=(second, 1)) + 1
-    expected = stats.ttest_ind(one[:, 0], other[:, 0], equal_var=False).pvalue
-    assert gap(one, other).p_value == pytest.approx(expected)
+    expected = stats.ttest_ind(one[:, 0], other[:, 0]).pvalue
+    assert gap(one, other).p_value == pytest.approx(expected, abs=1e-9)
 
 
-@pytest.mark.parametrize("independent", [1, 5, 60])
-def test_false_alarms_are_as_rare_as_stated(independent):
-    rng, trials = np.random.default_rng(0), 1500
-    mixing = rng.normal(size=(independent, 100))
-    draws = rng.normal(size=(trials, 2, 8, independent)) @ mixing
-    alarms = sum(gap(one, 2 * other).p_value < 0.02 for one, other in draws)
-    assert stats.binomtest(alarms, trials, 0.02).pvalue > 0.001
+@pytest.mark.parametrize("sds", [[1], [1] * 5, [1] * 60, [3] + [1] * 24], ids=len)
+@pytest.mark.parametrize("ratio", [1, 2])
+def test_false_alarms_are_as_rare_as_stated(sds, ratio):
+    trials, level = 4000, 0.005
+    draws = np.random.default_rng(0).normal(size=(trials, 2, 8, len(sds))) * sds
+    alarms = sum(gap(one, ratio * other).p_value < level for one, other in draws)
+    side = "two-sided" if ratio == 1 else "greater"
+    assert stats.binomtest(alarms, trials, level, side).pvalue > 0.001
 
 
 def test_a_shift_shows_in_the_means_and_a_stretch_in_the_sds():
