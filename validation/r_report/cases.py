@@ -21,7 +21,6 @@ Run = dict[str, Any]
 """What one run found, as plain numbers that can be recorded."""
 
 ROWS = 25
-SAMPLING = {"chains": 8, "burn": 1000, "draws": 100, "thin": 15}
 COVARIATES = "y ~ x1 + x2 + x3 + x4 + x5"
 BART, BCF = pbc.BartPrior.of("paper"), pbc.BcfPrior.of("paper")
 WRONG_BART = replace(BART, k=10.0)
@@ -55,6 +54,13 @@ class _Case:
 class TreeCase(_Case):
     """A tree model, compared just as `r_compat.compare` does it."""
 
+    stretch: int = 1
+    """Multiplies the burn-in and the thinning, for a case whose chains mix slowly."""
+
+    @property
+    def sampling(self) -> dict[str, int]:
+        return {"chains": 8, "burn": 1000 * self.stretch, "draws": 100, "thin": 15 * self.stretch}
+
     @cached_property
     def data(self) -> pd.DataFrame:
         return study(self.size, **dict.fromkeys(self.traits, True))
@@ -68,10 +74,10 @@ class TreeCase(_Case):
         return match(fit, self.package, ROWS)
 
     def ours(self, wrong: bool = False) -> Run:
-        return _plain(self._match(wrong).ours(seed=0, n_jobs=1, **SAMPLING).moments)
+        return _plain(self._match(wrong).ours(seed=0, n_jobs=1, **self.sampling).moments)
 
     def theirs(self, seed: int) -> Run:
-        return _plain(self._match(False).theirs(seed=seed, **SAMPLING).moments)
+        return _plain(self._match(False).theirs(seed=seed, **self.sampling).moments)
 
     def judge(self, one: Run, other: Run, both_r: bool = False) -> pd.DataFrame:
         exact = both_r or self.package not in KNOWN_DIFFERENCES
@@ -130,7 +136,7 @@ _ALL: list[Case] = [
     TreeCase("dbarts", 3000),
     TreeCase("bartCause", 200),
     TreeCase("bartCause", 200, ("binary",)),
-    TreeCase("bartCause", 1000, ("factors", "weighted")),
+    TreeCase("bartCause", 1000, ("factors", "weighted"), stretch=8),
     TreeCase("bcf", 200),
     TreeCase("bcf", 300, ("factors", "weighted")),
     TreeCase("bcf", 1000),
