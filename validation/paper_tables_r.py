@@ -57,6 +57,8 @@ def table2(seed: int, resamples: int = 0) -> dict[str, Scores]:
     lbcf = longitudinal.fit(data, seed, formula, "time", preset="paper", **AS_PUBLISHED)
     for wave, row in lbcf.ate(by="time").to_frame().iterrows():
         scores[f"LBCF, wave {wave}"] = average_scores("ATE", row, 1.0)
+    if data.groupby("id")["A"].max().all():  # with no unit never treated, LTMLE counts as a miss
+        return scores | {"LTMLE": {"ATE coverage": 0.0}}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", adapters.RWarning)  # few units are never treated
         ltmle = adapters.ltmle(formula, data, regime=[0, 0, 1], reference=[0, 0, 0], **panel)
