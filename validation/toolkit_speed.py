@@ -59,7 +59,8 @@ def _line(what: str, peer: str, theirs: float, ours: float, check: str) -> None:
 def tuning(rows: int, burn: int, draws: int, thin: int = 1) -> None:
     """Three tree counts by two values of k, five folds, the same sweeps in each of the 30 fits."""
     data, grid = regression(rows, 0).train, {"trees": [50, 100, 200], "k": [2.0, 5.0]}
-    fit = pbc.bart("y ~ .", data, burn=burn, draws=draws, **ONE_CHAIN | {"thin": thin})
+    sampler: dict[str, Any] = ONE_CHAIN | {"burn": burn, "draws": draws, "thin": thin}
+    fit = pbc.bart("y ~ .", data, **sampler)
     pbc.analysis.holdout(fit, n_jobs=1)
     result, ours = _timed(lambda: pbc.analysis.tune(fit, grid, 5, n_jobs=1))
     theirs, loss = in_r(XBART, data, *map(np.array, grid.values()), burn, draws, thin)

@@ -4,6 +4,7 @@ The inputs that multiply a product are players too. Each way of putting them ins
 coalition leaves a plain piece, with a factor for each row and a weight for each background row.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping
 from itertools import product as every
 
@@ -100,12 +101,17 @@ class Game:
         player = None if own is None else self.players.number(own)
         if player is None and not self.inside:
             return
+        counts: dict[int, NDArray] = defaultdict(lambda: np.zeros(2))
         for member in [self.inside[player]] if player in self.inside else {False, own is not None}:
-            worth = piece.part.at(table) * self.mass if member else self.outside[:, None]
             coalition = self.inside if player is None else self.inside | {player: member}
             size = sum(coalition.values())
             for number, belongs in coalition.items():
-                out[:, number] += worth * (factor * shapley_weight(size, len(coalition), belongs))
+                counts[number][int(member)] += shapley_weight(size, len(coalition), belongs)
+        for number, (absent, present) in counts.items():
+            values = piece.affine(table, present * self.mass, absent * self.outside, out.dtype)
+            if self.factors:
+                values *= factor
+            out[:, number] += values
 
 
 def games(product: Product, players: Players, background: Rows, weights: NDArray) -> list[Game]:

@@ -63,6 +63,19 @@ class Curve:
             return Curve(self.input, replace(part, coefficients=part.coefficients.mean(0)[None]))
         return Curve(self.input, GroupPart(part.input, part.intercepts.mean(0)[None], np.zeros(1)))
 
+    def affine(self, table: Table, scale: float, shift: NDArray, dtype: np.dtype) -> NDArray:
+        """`scale` × its value, plus each draw's `shift` (draws × rows)."""
+        part = self.part
+        if not scale:  # then the table need not have the input
+            return shift.astype(dtype)[:, None].repeat(table.rows, axis=1)
+        if isinstance(part, GroupPart):
+            return scale * part.at(table) + shift[:, None]
+        # One product of matrices: much quicker than a pass over the result for each step.
+        design = design_matrix(part.columns, table, True)[:, : table.rows]
+        slopes = part.coefficients.astype(dtype) * scale
+        first = shift + (slopes[:, 0] if part.intercept else 0)
+        return np.column_stack([first, slopes[:, int(part.intercept) :]]).astype(dtype) @ design
+
     def total(self, table: Table, weights: NDArray) -> NDArray:
         """The weighted sum over rows, for each draw."""
         part = self.part
