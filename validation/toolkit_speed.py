@@ -44,7 +44,7 @@ def in_r(source: str, data: pd.DataFrame, *arguments: Any) -> list[float]:
     from rpy2 import robjects
     from rpy2.robjects import numpy2ri
 
-    x, y = data.filter(like="x").to_numpy(), data["y"].to_numpy()
+    x, y = data.filter(like="x").to_numpy(), robjects.FloatVector(data["y"].to_numpy())
     with (robjects.default_converter + numpy2ri.converter).context():
         return list(robjects.r(source)(x, y, *arguments))
 

@@ -146,6 +146,7 @@ def _gesttools(size: Size) -> Iterator[Job]:
     several = arguments(0) | {"data": data.value}
     single = {name: value for name, value in several.items() if name != "cutoff"}
     single["data"] = data.value.assign(Y=data.value.groupby("id")["Y"].transform("last"))
+    single["outcomemodels"] = ["Y~A+L+U", *several["outcomemodels"][1:]]  # R refuses a constant lag
 
     def in_gesttools(name: str, call: dict[str, Any], resamples: int = 0) -> Peer:
         return lambda: run_gesttools(name, call, resamples).seconds
