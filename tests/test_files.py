@@ -28,7 +28,7 @@ def test_a_kill_during_a_save_leaves_the_earlier_file_whole(tmp_path):
     path = tmp_path / "fit.pbc"
     write("earlier", path)
     command, pipe = [sys.executable, "-c", STALLS_WHILE_SAVING, path], subprocess.PIPE
-    with subprocess.Popen(command, cwd=Path(__file__).parents[2], stdin=pipe, stdout=pipe) as saver:
+    with subprocess.Popen(command, cwd=Path(__file__).parents[1], stdin=pipe, stdout=pipe) as saver:
         assert saver.stdout.readline().strip() == b"half written"
         saver.kill()
     assert read(path) == "earlier"

@@ -18,6 +18,7 @@ from pybartcausal.results.convergence import R_HAT_LIMIT
 from pybartcausal.results.estimands import Estimands
 from pybartcausal.results.fit import Fit
 from pybartcausal.results.longitudinal import LongitudinalFit
+from pybartcausal.results.render import without_midnight
 from pybartcausal.results.summary import Summary
 
 _EXPLAINED_UNITS = 200
@@ -50,6 +51,7 @@ def _covariates(fit: Any) -> Iterator[str]:
 def _beside(caption: str, frame: pd.DataFrame, xlabel: str) -> str:
     """A table of estimates, and a plot of their intervals."""
     ylabel = str(frame.index.name or "")
+    frame = frame.set_axis(without_midnight(frame.index.to_series()))
     picture = figure("", charts.intervals, frame, xlabel, ylabel, rows=len(frame))
     return figures(table(caption, frame), picture)
 
@@ -132,7 +134,7 @@ def _importance(fit: Fit, level: float) -> Section:
     chosen = np.random.default_rng(0).permutation(unit.max() + 1)[:_EXPLAINED_UNITS]
     shap = fit.shap(fit.data[np.isin(unit, chosen)])
     what = "effect" if isinstance(fit, Estimands) else "prediction"
-    caption = f"How far each input moves the {what}, in {len(chosen):,} units"
+    caption = f"How far each input moves the {what}, averaged over {len(chosen):,} units"
     pictures = [figure(caption, plots.shap_importance, shap, top=15, level=level)]
     if not fit.importance().empty:
         pictures.append(figure("How often it is split on", plots.importance, fit, top=15))

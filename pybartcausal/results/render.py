@@ -7,6 +7,11 @@ from typing import NamedTuple, Protocol
 import pandas as pd
 
 
+def without_midnight(labels: pd.Series) -> pd.Series:
+    """Dates as text, with no time of day unless one of them has it."""
+    return labels.astype(str).mask(labels.isna()) if labels.dtype.kind == "M" else labels
+
+
 class Cells(NamedTuple):
     """A table as text. The first `labels` cells of a row are its index."""
 
@@ -18,7 +23,8 @@ class Cells(NamedTuple):
     def of(cls, table: pd.DataFrame) -> "Cells":
         head = ["" if name is None else str(name) for name in table.index.names]
         head += [", ".join(map(str, c)) if isinstance(c, tuple) else str(c) for c in table.columns]
-        labels = table.index.to_frame().astype(object).fillna("(missing)").to_numpy().tolist()
+        index = table.index.to_frame().apply(without_midnight)
+        labels = index.astype(object).fillna("(missing)").to_numpy().tolist()
         values = table.astype(object).fillna("").to_numpy().tolist()
         body = [list(map(str, left + right)) for left, right in zip(labels, values, strict=True)]
         return cls(head, body, table.index.nlevels)

@@ -79,3 +79,8 @@ def test_latex_compiles(tmp_path):
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "summary.tex"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
     assert result.returncode == 0, result.stdout[-800:]
+
+
+def test_dates_are_shown_without_a_time_of_day():
+    table = pd.DataFrame({"estimate": [1.0, 2.0]}, pd.to_datetime(["2020-03-01", None]))
+    assert {"2020-03-01", "(missing)"} <= set(Page(Summary("", (), {"t": table}).to_html()).texts)
