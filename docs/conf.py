@@ -34,6 +34,7 @@ autodoc_default_options = {"members": True}
 autodoc_member_order = "bysource"
 autodoc_preserve_defaults = True
 autodoc_typehints = "none"
+napoleon_numpy_docstring = False  # a second pass would undo keep_colons
 napoleon_use_ivar = True
 add_module_names = False
 toc_object_entries_show_parents = "hide"

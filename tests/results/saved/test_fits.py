@@ -117,3 +117,10 @@ def test_a_file_that_holds_no_fit(tmp_path):
     write({"a": 1}, tmp_path / "other")
     with pytest.raises(pbc.LoadError, match="other than a fit"):
         pbc.load(tmp_path / "other")
+
+
+def test_a_default_fit_to_1500_rows_is_small(tmp_path):
+    data = pbc.datasets.questionnaire(1500, seed=1).data
+    fit = pbc.bcf("stress ~ gender + age + grade + school | high_employment", data, seed=1)
+    fit.save(tmp_path / "fit.pbc")
+    assert (tmp_path / "fit.pbc").stat().st_size < 10e6
