@@ -119,7 +119,7 @@ def test_rs_arguments_are_ours_in_order_and_with_their_plain_defaults(package, n
 
 
 @pytest.mark.parametrize("package", CLASSES)
-def test_a_port_runs_and_has_the_guides_results(package, monkeypatch):
+def test_a_port_runs_and_fills_each_line_of_the_guides_table(package, monkeypatch):
     result = pd.Series(run_port(package, monkeypatch)["result"])
     text = (GUIDES / f"{package}.md").read_text(encoding="utf-8")
     labels = re.findall(r"^\| ([^|]+) \| −?[\d.]+ \| −?[\d.]+ \|$", text, re.MULTILINE)

@@ -88,6 +88,30 @@ def test_bart_ite_agrees_with_one_dbarts_per_arm():
 
 
 @pytest.mark.r
+@pytest.mark.parametrize(
+    ("estimator", "binary", "trees", "package", "expected"),
+    [
+        (pbc.bcf, False, (10, 5), "bcf", ("agree", "close")),
+        (pbc.s_learner, False, 20, "bartCause", ("agree",)),
+        (pbc.bcf, True, None, "bartCause", ("other model",)),
+    ],
+)
+def test_a_causal_fit_meets_its_own_package(estimator, binary, trees, package, expected, needs):
+    needs(package)
+    fit = estimator("y ~ x1 + x2 + x4 | z", awkward(binary=binary), trees=trees, **FIT)
+    result = compare(fit, chains=4, **RUN)
+    assert f"beside R's {package} " in result.title
+    assert result.verdict in expected
+
+
+@pytest.mark.r
+@pytest.mark.filterwarnings("ignore:.*influence curve only")
+def test_ltmle_agrees_with_rs(needs):
+    needs("ltmle")
+    assert compare(pbc.ltmle("y ~ x | z", panel(500), id="id", time="wave")).verdict == "agree"
+
+
+@pytest.mark.r
 def test_least_squares_agrees_with_lm():
     data = study(150, factors=True, weighted=True)
     given = {"propensity": "p", "precision_weights": "w", "survey_weights": "x2", "seed": 0}
