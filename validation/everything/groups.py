@@ -45,7 +45,9 @@ class Timing(NamedTuple):
 
     def __str__(self) -> str:
         line = f"{self.job:<52}{self.seconds:9.4f} s"
-        beside = f"  {self.peer:<12}{self.peer_seconds:9.4f} s {self.ratio:7.1f}×"
+        beside = (
+            f"  {self.peer:<12}{self.peer_seconds:9.4f} s {self.ratio:7.{1 + (self.ratio < 1)}f}×"
+        )
         return line + beside * bool(self.peer)
 
 
