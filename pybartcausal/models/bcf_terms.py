@@ -10,7 +10,7 @@ from pybartcausal.design import Recipe, Table
 from pybartcausal.engine.binning import Cuts
 from pybartcausal.models.assembly import WIDE, Assembly, sparse_slopes, split_shares
 from pybartcausal.models.priors import BartPrior, ForestPrior, NoisePrior, check_preset
-from pybartcausal.models.propensity import DEFAULT_PROPENSITY, PROPENSITY_SLOPE
+from pybartcausal.models.propensity import DEFAULT_PROPENSITY
 from pybartcausal.sampling.model import Link, Scale, Sparsity
 
 CONTROL, TREATED = np.eye(2)[:, :, None]
@@ -21,6 +21,10 @@ DIMMER = 0.3
 forest and its slopes together, which their separate scales seldom do."""
 PROPORTION = 0.05
 """The prior scale of the share of the baseline that treatment adds."""
+PROPENSITY_SLOPE = 0.05
+"""The prior scale of the outcome's slope on the standardised propensity. The slope takes up the
+confounding that shrinkage elsewhere leaves. It is zero or small unless the data ask for it: where
+the other terms suffice, an overfitted propensity would take up part of the effect."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,7 +103,9 @@ def _arm_terms(
     term.forest(split_shares(confounders, shared), shared.trees, shared, shared.leaf_scale())
     if shared.linear:
         term.linear(confounders, sparse_slopes())
-    assembly.term("level").intercept(Scale(WIDE)).linear([score], Scale(PROPENSITY_SLOPE))
+    assembly.term("level").intercept(Scale(WIDE)).linear(
+        [score], Scale(PROPENSITY_SLOPE, "half-cauchy", spike=True)
+    )
     assembly.term("constant", loading=contrast).intercept(Scale(WIDE))
     for arm, (name, loading) in enumerate({"control": CONTROL, "treated": TREATED}.items()):
         dimmer = Link(loading, Scale(DIMMER), DIMMER)

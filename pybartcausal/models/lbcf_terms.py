@@ -15,12 +15,15 @@ from pybartcausal.models.assembly import (
 )
 from pybartcausal.models.outcome import residual_sd
 from pybartcausal.models.priors import BartPrior, ForestPrior, NoisePrior, check_preset
-from pybartcausal.models.propensity import DEFAULT_PROPENSITY, PROPENSITY_SLOPE
+from pybartcausal.models.propensity import DEFAULT_PROPENSITY
 from pybartcausal.models.waves import Seen, Waves
 from pybartcausal.sampling.model import Link, Scale, Sparsity
 
 FADING_LAGS = 3
 """For how many waves an effect's size is followed; after that it stays as it is."""
+PROPENSITY_SLOPE = 0.5
+"""The prior sd of growth's slope on the standardised propensity. Leaving that one slope all but
+unshrunk keeps the shrinkage of everything else from passing for an effect."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any, Unpack
 
+import numpy as np
 from numpy.typing import NDArray
 
 from pybartcausal.design import FormulaError
@@ -134,6 +135,8 @@ class _Learner:
         table, outcome = self.reading.rows(rows)
         if imputed is not None:
             outcome = Outcome(imputed, False, weights=outcome.weights)
+        if not outcome.binary:  # the unit for an arm whose outcome is constant
+            outcome = replace(outcome, spread=float(np.ptp(self.reading.rows()[1].y)))
         inputs, trees = [*self.inputs, *filter(None, [also])], self.settings["trees"]
         sampler = self.sampler.inner(1 + len(self.regressions))
         fitted = regress(

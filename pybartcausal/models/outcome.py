@@ -28,7 +28,10 @@ class Outcome:
     spread: float = 1.0
 
     def scaled(self, by_range: bool = False, centred: bool = True) -> "Outcome":
-        """Set the scale: to mean 0 and sd 1, to the range −½ to ½, or for a probit its centre."""
+        """Set the scale: to mean 0 and sd 1, to the range −½ to ½, or for a probit its centre.
+
+        An outcome that does not vary keeps the spread that it has.
+        """
         net = self.y - self.offset
         if self.binary:
             rate = (self.y.sum() + 0.5) / (len(self.y) + 1)
@@ -40,7 +43,7 @@ class Outcome:
             centre = np.average(net, weights=self.weights)
             variance = np.average((net - centre) ** 2, weights=self.weights)
             spread = np.sqrt(variance * len(net) / max(len(net) - 1, 1))
-        scale = float(centre), float(spread) or 1.0
+        scale = float(centre), float(spread) or self.spread
         return Outcome(self.y, self.binary, self.offset, self.weights, *scale)
 
     @property

@@ -15,19 +15,22 @@ from pybartcausal.sampling.chains import Sampler
 
 DEFAULT_PROPENSITY = BartPrior(k=3.0, k_df=2.0, k_scale=6.0, sparse=True, linear=True)
 TREES = 25
-PROPENSITY_SLOPE = 0.5
-"""The prior sd of the outcome's slope on the standardised propensity. Leaving that one slope all
-but unshrunk keeps the shrinkage of everything else from passing for an effect."""
 
 
 def estimate_propensity(
-    table: Table, names: Sequence[str], z: NDArray, sampler: Sampler, prior: BartPrior
+    table: Table,
+    names: Sequence[str],
+    z: NDArray,
+    sampler: Sampler,
+    prior: BartPrior,
+    group: str | None = None,
 ) -> Estimated:
     """Fit the rows whose `z` is known. Only the posterior mean is used, so short chains do."""
     known = ~np.isnan(z)
     sampler = sampler.inner(0, chains=2, burn=300, draws=50, thin=8)
-    inputs = table.select(names) if known.all() else table.select(names).take(known)
-    fitted = regress(inputs, names, Outcome(z[known], True), TREES, prior, sampler, "Propensity")
+    inputs = table.select([*names, *filter(None, [group])])
+    inputs, outcome = inputs if known.all() else inputs.take(known), Outcome(z[known], True)
+    fitted = regress(inputs, names, outcome, TREES, prior, sampler, "Propensity", group=group)
     return Estimated(fitted.mean, sampler.chains * sampler.draws)
 
 
@@ -38,7 +41,18 @@ def ensure_propensity(
     if "propensity" not in reading.extras:
         table, recipe = reading.table, reading.recipe
         names = [column.name for column in recipe.columns]
+        z, group = table[reading.treatment], _confounding_group(reading)
+        if group:  # a group with no outcome has no intercept
+            z = np.where(np.isin(table[group], table[group][reading.used]), z, np.nan)
         with sampler.explain_waits():
-            model = estimate_propensity(table, names, table[reading.treatment], sampler, prior)
+            model = estimate_propensity(table, names, z, sampler, prior, group)
             reading.add("propensity", model, model.mean(table))
     return reading.extras["propensity"].name
+
+
+def _confounding_group(reading: Reading) -> str | None:
+    """The groups, unless they are treated whole: an intercept would then tell the treatment."""
+    if (group := reading.name_of("group")) is None:
+        return None
+    groups, z = (reading.table[name][reading.used] for name in (group, reading.treatment))
+    return group if np.isin(groups[z == 1], groups[z == 0]).any() else None

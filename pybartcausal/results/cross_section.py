@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from pybartcausal.design import Column, Table
 from pybartcausal.results.averages import ratio, weighted_sums
@@ -70,26 +71,33 @@ class CrossSectionFit(Fit):
             z = self.recipe.read_treatment(frame)
             if np.isnan(z).any():
                 wanted.add(self.extras["propensity"].name)
-        extras = [extra for extra in self.extras.values() if extra.name in wanted]
         models = {
             extra.name: extra.source
-            for extra in extras
-            if isinstance(extra.source, Estimated) and given.get(extra.option) is None
+            for extra in self.extras.values()
+            if extra.name in wanted
+            and isinstance(extra.source, Estimated)
+            and given.get(extra.option) is None
         }
         wanted.update(*(model.surface.inputs for model in models.values()))
 
         covariates = [column.name for column in self.recipe.columns if column.name in wanted]
-        table = self.recipe.covariates(frame, names=covariates)
+        read = {
+            extra.name: extra.read(frame, given.get(extra.option))
+            for extra in self.extras.values()
+            if extra.name in wanted - models.keys()
+        }
+        table = _joined(self.recipe.covariates(frame, names=covariates), read)
         added = {name: model.mean(table) for name, model in models.items()}
-        for extra in extras:
-            if extra.name not in added:
-                added[extra.name] = extra.read(frame, given.get(extra.option))
         if treatment and z is not None:
-            chance = added.get(self.extras["propensity"].name, 0.0)
+            chance = (read | added).get(self.extras["propensity"].name, 0.0)
             added[treatment.name] = np.where(np.isnan(z), chance, z)
-        if not added:
-            return table
-        return table.join(Table(tuple(map(Column, added)), np.array(list(added.values()))))
+        return _joined(table, added)
+
+
+def _joined(table: Table, columns: dict[str, NDArray]) -> Table:
+    if not columns:
+        return table
+    return table.join(Table(tuple(map(Column, columns)), np.array(list(columns.values()))))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

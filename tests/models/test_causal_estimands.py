@@ -98,3 +98,26 @@ def test_the_x_learners_chances_stay_between_zero_and_one():
     draws = fit.posterior("treated").draws
     assert 0 <= draws.min() < 0.01
     assert 0.99 < draws.max() <= 1
+
+
+def classes(lean):
+    """300 classes of four, whose level raises the outcome and, by `lean`, the odds of treatment."""
+    rng, data = np.random.default_rng(0), people(1200)
+    data["class"] = np.arange(1200) // 4
+    level = rng.normal(size=300)[data["class"]]
+    data["z"] = 1 * (rng.logistic(size=1200) < lean * level)
+    return data.assign(y=level + data["x1"] + data["z"] + rng.normal(size=1200))
+
+
+def test_groups_that_differ_in_treatment_and_outcome_do_not_confound():
+    fitted = fit("bcf", classes(1.5), group="class", propensity=None, **THOROUGH)
+    found = fitted.ate().to_frame().iloc[0]
+    assert abs(found["estimate"] - 1) < 3 * found["sd"] < 0.3  # shrunken intercepts alone give 1.4
+    again = fitted.predict(fitted.data[:9]).draws
+    np.testing.assert_allclose(again, fitted.predict().draws[..., :9], atol=1e-5)
+
+
+def test_groups_that_are_treated_whole_still_overlap():
+    data = classes(0).assign(z=lambda rows: rows["class"] % 2)
+    fitted = fit("bcf", data, group="class", propensity=None, **THOROUGH)
+    assert fitted.propensity.between(0.3, 0.7).all()

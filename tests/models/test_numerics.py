@@ -122,3 +122,9 @@ def test_a_tree_at_its_limit_is_reported():
     prior = pbc.BartPrior(base=0.9, power=0.0, noise=pbc.NoisePrior(guess=0.03, fixed=True))
     fitted = pbc.bart("y ~ x", data, trees=1, prior=prior, **QUICK | {"burn": 4000})
     assert "reached the limit" in report(fitted)
+
+
+def test_an_arm_with_one_outcome_follows_the_outcomes_unit():
+    data = people().assign(y=lambda rows: rows["y"] * rows["z"])
+    usual, tiny = (fit("bart_ite", data.assign(y=data["y"] * unit)) for unit in (1, 2.0**-30))
+    np.testing.assert_allclose(tiny.effects().draws * 2.0**30, usual.effects().draws, atol=1e-6)
