@@ -11,8 +11,8 @@ from pybartcausal.analysis.rows import cell_effects, covariates_of, labels_of, w
 from pybartcausal.design import DataError, Table, matrix
 from pybartcausal.design.errors import listing
 from pybartcausal.plots import charts
-from pybartcausal.plots.columns import data_of
 from pybartcausal.plots.words import causal, quantity
+from pybartcausal.results.columns import data_of
 from pybartcausal.results.fit import Fit
 from pybartcausal.results.posterior import Posterior
 from pybartcausal.sampling.chains import whole_number

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from pybartcausal.design import Table
 from pybartcausal.design.history import by_wave
-from pybartcausal.plots.columns import column_of, data_of
 from pybartcausal.plots.words import EffectFit
 from pybartcausal.results.averages import ratio, weighted_sums
+from pybartcausal.results.columns import column_of, data_of
 from pybartcausal.results.posterior import Posterior
 
 

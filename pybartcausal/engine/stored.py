@@ -32,6 +32,8 @@ class StoredForest:
     @classmethod
     def join(cls, parts: Sequence["StoredForest"]) -> "StoredForest":
         """The draws of `parts`, in order."""
+        if len(parts) == 1:
+            return parts[0]
         sizes = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
         return cls(
             np.concatenate([part.column for part in parts]),

@@ -14,6 +14,7 @@ from pybartcausal.results.surface import Addend, Surface
 from pybartcausal.sampling.model import Model, Noise, Term
 
 MAX_REGRESSORS = 2000
+_ROWS_READ, _ROWS_SUMMED = 16384, 2048
 
 
 @dataclass(frozen=True)
@@ -112,13 +113,15 @@ def residual_sd(y: NDArray, table: Table, names: Iterable[str], weights: NDArray
     if len(columns) > min(len(y) - 2, MAX_REGRESSORS):
         columns = ()
     gram = np.zeros((len(columns) + 2, len(columns) + 2))
-    for start in range(0, len(y), 16384):
-        rows = slice(start, start + 16384)
-        block = table.take(rows)
-        design = np.vstack([design_matrix(columns, block, True)[:, : block.rows], y[rows]])
-        if weights is not None:
-            design *= np.sqrt(weights[rows])
-        gram += design @ design.T
+    root = np.ones(len(y)) if weights is None else np.sqrt(weights)
+    for start in range(0, len(y), _ROWS_READ):
+        block = table if len(y) <= _ROWS_READ else table.take(slice(start, start + _ROWS_READ))
+        design = design_matrix(columns, block, True)[:, : block.rows]
+        for at in range(0, block.rows, _ROWS_SUMMED):
+            rows = slice(start + at, start + at + _ROWS_SUMMED)
+            part = np.vstack([design[:, at : at + _ROWS_SUMMED], y[rows]])
+            part *= root[rows]
+            gram += part @ part.T
     slopes, _, rank, _ = lstsq(gram[:-1, :-1], gram[:-1, -1], cond=1e-10, lapack_driver="gelsy")
     squares = gram[-1, -1] - slopes @ gram[:-1, -1]
     return float(np.sqrt(max(squares / max(len(y) - rank, 1), 1e-8)))

@@ -10,8 +10,8 @@ from pybartcausal.design import DataError
 from pybartcausal.design.errors import listing
 from pybartcausal.design.groups import as_groups
 from pybartcausal.plots import canvas, charts
-from pybartcausal.plots.columns import column_of
 from pybartcausal.plots.words import arm_names, causal, longitudinal, quantity
+from pybartcausal.results.columns import column_of
 from pybartcausal.results.estimands import Estimands
 from pybartcausal.results.fit import Fit
 from pybartcausal.results.longitudinal import LongitudinalFit

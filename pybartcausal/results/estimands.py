@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from pybartcausal.design import DataError, row_labels
 from pybartcausal.results.averages import Average, ratio, weighted_sums
+from pybartcausal.results.columns import column_of
 from pybartcausal.results.convergence import warn_if_poor
 from pybartcausal.results.fit import Fit
 from pybartcausal.results.posterior import Posterior
@@ -91,7 +92,7 @@ class Estimands(Fit):
         """A label for each of `rows`, given for those alone or for every row of the data."""
         if len(rows) < len(self.data) and np.shape(spec) == rows.shape:
             return row_labels(pd.DataFrame(index=self.data.index[rows]), spec, what)
-        return row_labels(self.data, spec, what).iloc[rows]
+        return column_of(self, spec, what).iloc[rows]
 
     def _chosen(self, subset: Any) -> NDArray:
         values = self._labels(subset, "subset", self.effect_rows)

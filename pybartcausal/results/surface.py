@@ -12,7 +12,7 @@ from pybartcausal.results.parts import Part, TreePart
 
 Held = tuple[tuple[str, float], ...]
 
-BLOCK_CELLS = 2_000_000
+BLOCK_CELLS = 1_000_000
 """Draws × rows computed at once."""
 
 

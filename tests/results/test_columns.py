@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import pybartcausal as pbc
-from pybartcausal.plots.columns import column_of
+from pybartcausal.results.columns import column_of
 from tests.analysis.conftest import _close_figures  # noqa: F401
 from tests.analysis.fits import fit_of
 
@@ -24,6 +24,7 @@ def fits():
 @pytest.mark.parametrize(
     "table",
     [
+        lambda fit: fit.ate(by="kind").to_frame(),
         lambda fit: analysis.balance(fit).differences,
         lambda fit: analysis.matched(fit).agreement,
         lambda fit: analysis.who_benefits(fit).groups,
