@@ -67,7 +67,10 @@ class Version:
             return float(np.nansum(z) / max((~np.isnan(z)).sum(), 1))
         inputs = waves.inputs(wave, tuple(column.name for column in waves.reader.recipe.columns))
         names = [seen.name for seen in inputs]
-        return estimate_propensity(table, names, z, sampler.inner(wave), self.prior.propensity)
+        prior, name = self.prior.propensity, waves.history.name
+        before = (seen for seen in inputs if seen.lag == 1 and prior.linear)
+        twins = [(s.name, now) for s in before if (now := name(s.variable, wave)) in names]
+        return estimate_propensity(table, names, z, sampler.inner(wave), prior, twins=twins)
 
     def finish(self, sampled: Sampled) -> tuple[Member, NDArray]:
         """The fitted quantities, and the noise covariance of a unit with weight 1."""

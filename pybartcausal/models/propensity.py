@@ -1,6 +1,6 @@
 """The chance of treatment, by probit BART."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from pybartcausal.models.priors import BartPrior
 from pybartcausal.models.reading import Reading
 from pybartcausal.models.regression import regress
 from pybartcausal.results.extras import Estimated
+from pybartcausal.results.stand_ins import stand_ins, with_filled
 from pybartcausal.sampling.chains import Sampler
 
 DEFAULT_PROPENSITY = BartPrior(k=3.0, k_df=2.0, k_scale=6.0, sparse=True, linear=True)
@@ -24,14 +25,23 @@ def estimate_propensity(
     sampler: Sampler,
     prior: BartPrior,
     group: str | None = None,
+    twins: Iterable[tuple[str, str]] = (),
 ) -> Estimated:
-    """Fit the rows whose `z` is known. Only the posterior mean is used, so short chains do."""
+    """Fit the rows whose `z` is known. Only the posterior mean is used, so short chains do.
+
+    `twins` are one covariate at two waves. In the linear terms, each fills the other's gaps: what
+    a missing value would have explained still confounds.
+    """
     known = ~np.isnan(z)
     sampler = sampler.inner(0, chains=2, burn=300, draws=50, thin=8)
     inputs = table.select([*names, *filter(None, [group])])
     inputs, outcome = inputs if known.all() else inputs.take(known), Outcome(z[known], True)
-    fitted = regress(inputs, names, outcome, TREES, prior, sampler, "Propensity", group=group)
-    return Estimated(fitted.mean, sampler.chains * sampler.draws)
+    fills = stand_ins(inputs, twins)
+    inputs, lines = with_filled(inputs, fills), {fill.input: fill.name for fill in fills}
+    fitted = regress(
+        inputs, names, outcome, TREES, prior, sampler, "Propensity", group=group, lines=lines
+    )
+    return Estimated(fitted.mean, sampler.chains * sampler.draws, fills)
 
 
 def ensure_propensity(

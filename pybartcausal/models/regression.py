@@ -1,6 +1,6 @@
 """One BART regression: the whole of `bart`, and a building block of the learners."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from numpy.typing import NDArray
@@ -38,8 +38,12 @@ def regress(
     treatment: str | None = None,
     offset: str | None = None,
     group: str | None = None,
+    lines: Mapping[str, str] | None = None,
 ) -> Regression:
-    """Sample a sum of trees on the inputs `names`. The slope of a `treatment` is not shrunk."""
+    """Sample a sum of trees on the inputs `names`. The slope of a `treatment` is not shrunk.
+
+    `lines` gives, for some inputs, the column that takes their place in the linear terms.
+    """
     outcome = outcome.scaled(by_range=True, centred=prior.centred)
     half_range = 3.0 if outcome.binary else 0.5
     leaves, groups = prior.leaf_scale(trees, half_range), group_scale(outcome, prior.group_scale)
@@ -47,7 +51,8 @@ def regress(
         assembly = Assembly(table, names, prior.cuts)
         term = assembly.term("forest").forest(split_shares(names, prior), trees, prior, leaves)
         if prior.linear:
-            term.linear([name for name in names if name != treatment], sparse_slopes())
+            linear = [(lines or {}).get(name, name) for name in names if name != treatment]
+            term.linear(linear, sparse_slopes())
             term.linear([treatment] if treatment else [], Scale(WIDE))
         if group:
             term.groups(group, groups)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pybartcausal.design import DataError, Table, row_labels, row_values
 from pybartcausal.design.errors import in_rows
 from pybartcausal.design.labels import label_of, match_labels
+from pybartcausal.results.stand_ins import StandIn, with_filled
 from pybartcausal.results.surface import Surface
 
 WEIGHT_RATIO = 100_000
@@ -23,9 +24,10 @@ class Estimated:
 
     surface: Surface
     draws: int
+    fills: tuple[StandIn, ...] = ()
 
     def mean(self, table: Table) -> NDArray:
-        return self.surface.mean(table, self.draws)
+        return self.surface.mean(with_filled(table, self.fills), self.draws)
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,6 +30,7 @@ from pybartcausal.results.saved import checks
 from pybartcausal.results.saved.archive import LoadError
 from pybartcausal.results.saved.classes import register
 from pybartcausal.results.saved.graph import read, write
+from pybartcausal.results.stand_ins import StandIn
 from pybartcausal.results.surface import Addend, Surface
 
 register("Addend", Addend)
@@ -40,6 +41,7 @@ register("Chains", Chains, checks.chains)
 register("Coder", Coder, checks.coder)
 register("Column", Column)
 register("Cuts", Cuts)
+register("StandIn", StandIn)
 register("Estimated", Estimated, checks.estimated)
 register("Estimates", Estimates, checks.estimates)
 register("Extra", Extra)

@@ -1,0 +1,51 @@
+"""Filling a covariate's gaps from its value at another wave."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pybartcausal.design import Column, Table
+
+LEAST_PAIRS = 20
+
+
+@dataclass(frozen=True)
+class StandIn:
+    """The values of `input`, or where it is missing, its least-squares line on `other`."""
+
+    input: str
+    other: str
+    intercept: float
+    slope: float
+
+    @property
+    def name(self) -> str:
+        return f"{self.input} filled"
+
+    def __call__(self, table: Table) -> NDArray:
+        values = table[self.input]
+        return np.where(np.isnan(values), self.intercept + self.slope * table[self.other], values)
+
+
+def stand_ins(table: Table, pairs: Iterable[tuple[str, str]]) -> tuple[StandIn, ...]:
+    """For each pair of numeric inputs, each one's stand-in, if the other can fill any gap."""
+    numeric, out = {column.name for column in table.columns if column.levels is None}, []
+    for pair in filter(numeric.issuperset, pairs):
+        for own, other in (pair, pair[::-1]):
+            y, x = table[own], table[other]
+            both = ~np.isnan(x + y)
+            if LEAST_PAIRS <= both.sum() < (~np.isnan(x)).sum() and np.ptp(x[both]) > 0:
+                y, x = y[both], x[both]
+                slope = float(np.cov(x, y)[0, 1] / x.var(ddof=1))
+                out.append(StandIn(own, other, float(y.mean() - slope * x.mean()), slope))
+    return tuple(out)
+
+
+def with_filled(table: Table, fills: Sequence[StandIn]) -> Table:
+    """The table, with a filled column for each stand-in."""
+    if not fills:
+        return table
+    columns = tuple(Column(fill.name) for fill in fills)
+    return table.join(Table(columns, np.array([fill(table) for fill in fills])))
