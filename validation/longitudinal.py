@@ -31,7 +31,7 @@ def train_and_test(seed: int, **design: Any) -> tuple[Simulated, Simulated]:
 def differences(data: pd.DataFrame) -> pd.DataFrame:
     """One row per unit: the change in the outcome, and everything known before it."""
     first, second = (data[data["wave"] == wave].set_index("id") for wave in (1, 2))
-    wide = first.filter(like="x").join(second.filter(like="x"), lsuffix="_1", rsuffix="_2")
+    wide = first.filter(like="x").add_suffix("_1").join(second.filter(like="x").add_suffix("_2"))
     return wide.assign(y1=first["y"], z=second["z"], change=second["y"] - first["y"])
 
 

@@ -21,7 +21,7 @@ DIMMER = 0.3
 forest and its slopes together, which their separate scales seldom do."""
 PROPORTION = 0.05
 """The prior scale of the share of the baseline that treatment adds."""
-PROPENSITY_SLOPE = 0.05
+PROPENSITY_SLOPE = 0.1
 """The prior scale of the outcome's slope on the standardised propensity. The slope takes up the
 confounding that shrinkage elsewhere leaves. It is zero or small unless the data ask for it: where
 the other terms suffice, an overfitted propensity would take up part of the effect."""

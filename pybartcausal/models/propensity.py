@@ -14,7 +14,7 @@ from pybartcausal.results.extras import Estimated
 from pybartcausal.results.stand_ins import stand_ins, with_filled
 from pybartcausal.sampling.chains import Sampler
 
-DEFAULT_PROPENSITY = BartPrior(k=3.0, k_df=2.0, k_scale=6.0, sparse=True, linear=True)
+DEFAULT_PROPENSITY = BartPrior(k=3.0, k_df=2.0, k_scale=3.0, sparse=True, linear=True)
 TREES = 25
 
 
