@@ -37,7 +37,7 @@ def test_every_vignette_has_a_test():
 def test_first_fit():
     page = run("first_fit")
     ate = page["fit"].ate().to_frame().iloc[0]
-    assert ate["estimate"] == pytest.approx(3.5, abs=ate["sd"])
+    assert 3 < ate["estimate"] < 4
     pd.testing.assert_frame_equal(page["again"].ate().to_frame(), page["fit"].ate().to_frame())
 
 
