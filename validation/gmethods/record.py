@@ -26,10 +26,12 @@ def _table(frame: pd.DataFrame) -> Table:
     return Table(tuple(columns), np.array(values, float))
 
 
-def run_gesttools(function: str, arguments: dict[str, Any], resamples: int = 0) -> Answer:
+def run_gesttools(
+    function: str, arguments: dict[str, Any], resamples: int = 0, seed: int = 0
+) -> Answer:
     """Call gesttools with arguments in its own spelling, through `gestboot` for `resamples`."""
     arguments = arguments | {"data": _table(arguments["data"])}
-    return call("gesttools", "fit", 0, name=function, arguments=arguments, resamples=resamples)
+    return call("gesttools", "fit", seed, name=function, arguments=arguments, resamples=resamples)
 
 
 def _rounded(values: np.ndarray) -> list[float]:

@@ -11,13 +11,14 @@ from typing import Any
 import pandas as pd
 
 from pybartcausal.datasets.gest import gesttools_panel
+from pybartcausal.datasets.longitudinal import Seed
 from pybartcausal.models.ltmle import ltmle
 from pybartcausal.results.estimands import OverlapWarning
 from r_compat.gesttools import FormatData, gestboot, gestMultiple
 from validation.gmethods.scoring import average, score
 
 
-def arguments(seed: int) -> dict[str, Any]:
+def arguments(seed: Seed) -> dict[str, Any]:
     """One data set of 500 units, with the paper's call of `gestMultiple`."""
     data = FormatData(gesttools_panel(500, seed), "id", "time", "A", ["A"], None, True, 1)
     return {
