@@ -1,4 +1,4 @@
-"""Two real analyses. The data come from the linearmodels and causaldata packages."""
+"""Two real analyses. The data come from linearmodels and causaldata: the `examples` extra."""
 
 from causaldata import nhefs
 from linearmodels.datasets import wage_panel

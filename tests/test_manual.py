@@ -19,7 +19,7 @@ PUBLIC = [
 
 
 def test_it_builds_and_has_every_public_name(tmp_path):
-    options = ["--quiet", "--define", "nb_execution_mode=off"]
+    options = ["--quiet", "--fail-on-warning", "--define", "nb_execution_mode=off"]
     subprocess.run(
         [sys.executable, "-m", "sphinx", *options, "docs", tmp_path], cwd=ROOT, check=True
     )

@@ -66,7 +66,7 @@ def lbcf(
 
     The per-row options take a column's name or an array; the propensity may be one number.
     """
-    sampler = Sampler.of(options, checkpoint, chains=4 if plausible_values is None else 1, thin=8)
+    sampler = Sampler.of(options, checkpoint, chains=4 if plausible_values is None else 1, thin=12)
     standard = LbcfPrior.of(preset)
     chosen = with_trees(prior or standard, trees, "baseline", "growth", "effect")
     weighting = {"survey_weights": survey_weights, "precision_weights": precision_weights}

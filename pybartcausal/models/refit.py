@@ -7,9 +7,11 @@ from typing import Any
 from pybartcausal.models.bart import bart
 from pybartcausal.models.bcf import bcf
 from pybartcausal.models.ends import ENDS
+from pybartcausal.models.gest import gest
 from pybartcausal.models.lbcf import lbcf
 from pybartcausal.models.learners import bart_ite, s_learner, x_learner
 from pybartcausal.models.linear_interaction import linear_interaction
+from pybartcausal.models.ltmle import ltmle
 from pybartcausal.results.fit import Fit
 from pybartcausal.sampling.chains import Checkpoint, whole_number
 from pybartcausal.sampling.snapshots import Snapshots
@@ -18,6 +20,7 @@ ESTIMATORS: dict[str, Callable[..., Any]] = {
     function.__name__: function
     for function in (bart, bcf, lbcf, bart_ite, s_learner, x_learner, linear_interaction)
 }
+REFITTED: dict[str, Callable[..., Any]] = {**ESTIMATORS, "gest": gest, "ltmle": ltmle}
 
 
 def refit(fit: Fit, data: Any = None, formula: str | None = None, **changes: Any) -> Any:
@@ -27,7 +30,9 @@ def refit(fit: Fit, data: Any = None, formula: str | None = None, **changes: Any
     The seed stays the same unless it is among the `changes`.
     """
     call = fit.call
-    estimator, rows = ESTIMATORS[call.estimator], fit.data if data is None else data
+    if call.estimator not in REFITTED:
+        raise TypeError(f"A fit by {call.estimator} cannot be refitted here: repeat its call.")
+    estimator, rows = REFITTED[call.estimator], fit.data if data is None else data
     return estimator(formula or call.formula, rows, **{**call.options, **changes})
 
 

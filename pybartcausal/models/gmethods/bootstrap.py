@@ -26,7 +26,7 @@ def resample(
     """Compute `statistic` on each resample."""
     if replicates == 0:
         return None, {}
-    from tqdm.auto import tqdm
+    from tqdm import tqdm
 
     streams = np.random.SeedSequence(seed).spawn(replicates)
     size = max(1, _DRAWS_PER_TASK // units)
