@@ -24,9 +24,9 @@ WIDE = 10.0
 """The prior sd of an intercept, in sds of the outcome: flat, for all that the data can tell."""
 
 
-def sparse_slopes() -> Scale:
+def sparse_slopes(scale: float = 0.2) -> Scale:
     """The prior of linear terms: many are zero, and the size of the rest is learnt."""
-    return Scale(0.2, "half-cauchy", spike=True)
+    return Scale(scale, "half-cauchy", spike=True)
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,10 @@ CONTROL, TREATED = np.eye(2)[:, :, None]
 """Loadings that pick out one arm."""
 HALF_NORMAL_MEDIAN = 0.674
 DIMMER = 0.3
-"""The prior sd of the factor on all that is an arm's own. One draw near zero switches off its
+"""The prior scale of the factor on all that is an arm's own. One draw near zero switches off its
 forest and its slopes together, which their separate scales seldom do."""
+ARM_SLOPES = 0.03
+"""The prior scale of an arm's own slopes. At the baseline's, they fit noise as heterogeneity."""
 PROPORTION = 0.05
 """The prior scale of the share of the baseline that treatment adds."""
 PROPENSITY_SLOPE = 0.1
@@ -107,12 +109,13 @@ def _arm_terms(
         [score], Scale(PROPENSITY_SLOPE, "half-cauchy", spike=True)
     )
     assembly.term("constant", loading=contrast).intercept(Scale(WIDE))
+    dimming = Scale(DIMMER, "half-cauchy")
     for arm, (name, loading) in enumerate({"control": CONTROL, "treated": TREATED}.items()):
-        dimmer = Link(loading, Scale(DIMMER), DIMMER)
+        dimmer = Link(loading, dimming, DIMMER)
         term = assembly.term(name, z == arm, loading=0 * loading, links=(dimmer,))
         term.forest(split_shares(moderators, own), own.trees, own, own.leaf_scale(), Sparsity())
         if own.linear:
-            term.linear(moderators, sparse_slopes())
+            term.linear(moderators, sparse_slopes(ARM_SLOPES))
 
 
 def _scaled_terms(

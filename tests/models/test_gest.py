@@ -279,9 +279,9 @@ def test_a_saved_fit_can_be_run_again_from_its_call(tmp_path):
         pd.testing.assert_series_equal(again.coef, fit.coef)
 
 
-@pytest.mark.filterwarnings("ignore::pybartcausal.OverlapWarning")
 @pytest.mark.parametrize("estimator", [pbc.gest, pbc.ltmle])
 def test_refit_takes_other_data(estimator):
-    half, panel = PANEL[PANEL["id"] % 2 == 0], {"id": "id", "time": "time", "history": 1}
-    again = pbc.refit(estimator("Y ~ U + L | A", PANEL, **panel), half)
+    data, panel = feedback(4000, 0, dropout=True), {"id": "id", "time": "time", "history": 1}
+    half = data[data["id"] % 2 == 0]
+    again = pbc.refit(estimator("Y ~ U + L | A", data, **panel), half)
     pd.testing.assert_series_equal(again.coef, estimator("Y ~ U + L | A", half, **panel).coef)
