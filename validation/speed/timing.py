@@ -16,7 +16,8 @@ from validation.speed.contenders import COMPILED_PER_SHAPE, Contender
 from validation.speed.problems import Problem
 
 T = TypeVar("T")
-WARM_UP_ROWS = 300
+WARM_UP_ROWS = 40_000
+"""Enough to compile what large data use."""
 
 
 def schedule_of(sweeps: int) -> Schedule:
