@@ -105,7 +105,8 @@ def test_results_equal_local_ones_and_data_reach_a_worker_once(client, tmp_path,
     local = work(1)
     client.run(count_arrivals, tmp_path)
     before = client.cluster.scheduler.n_tasks
-    np.testing.assert_array_equal(on_dask(work), local)
+    rounding = 1e-10 * (work is gest_replicates)  # BLAS sums in another order on one thread
+    np.testing.assert_allclose(on_dask(work), local, rtol=rounding)
     assert client.cluster.scheduler.n_tasks >= before + 4
     arrivals = [Counter(path.read_text().split()) for path in tmp_path.iterdir()]
     assert all(own <= Counter(expected) for own in arrivals)

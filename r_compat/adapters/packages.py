@@ -21,7 +21,7 @@ class MissingR(ImportError):
 
 
 def install_command(package: str) -> str:
-    return f"""Rscript -e 'install.packages("{package}", repos = "https://cloud.r-project.org")'"""
+    return f'install.packages("{package}"), typed in R'
 
 
 @cache

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import pybartcausal as pbc
+from pybartcausal.cli.words import for_commands
 from tests.results.saved.examples import SMALL, fitted, panel, people
 
 QUICK = "--chains 2 --burn 20 --draws 8 --thin 1 --seed 1 --jobs 1"
@@ -29,9 +30,10 @@ def table(result):
 
 def test_fit_and_predict_agree_with_the_library(run, study):
     fit = pbc.bcf("y ~ x + size | z", study, trees=(5, 3), propensity=0.5, **SMALL)
-    assert run(FIT).stdout == f"{fit.summary()}\n"
+    summary = for_commands(fit.summary())
+    assert run(FIT).stdout == f"{summary}\n"
     assert sorted(os.listdir()) == ["study.csv", "study.pbc"]
-    assert run("summary study.pbc --format latex").stdout == fit.summary().to_latex()
+    assert run("summary study.pbc --format latex").stdout == summary.to_latex()
     own = table(run("predict study.pbc --level 0.8"))
     np.testing.assert_allclose(own.filter(like="effect"), fit.effects().to_frame(0.8))
     np.testing.assert_allclose(own["outcome"], fit.predict().mean())

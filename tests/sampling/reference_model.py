@@ -86,7 +86,9 @@ def _draw_shares(forests, sparsity, rng):
     base = {}
     for own, share in zip(keys, shares, strict=True):
         base.update(zip(own, share / share.max(), strict=True))
-    odds = rng.gamma(sparsity.a) / rng.gamma(sparsity.b)
+    odds = 0.0
+    while odds * len(base) < 0.5:  # the least concentration
+        odds = rng.gamma(sparsity.a) / rng.gamma(sparsity.b)
     shapes = odds * len(base) * np.array(list(base.values())) / sum(base.values())
     # Gamma variables as logarithms, since small shapes underflow.
     logs = np.log(rng.gamma(shapes + 1)) - rng.exponential(size=len(base)) / shapes

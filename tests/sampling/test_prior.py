@@ -107,7 +107,7 @@ def test_sparse_stumps_share_an_input_as_often_as_a_dirichlet_says(inputs):
     counts = StoredForest.join(prior_draws(Term(ROWS, trees=trees))[0].forests[0])
     counts = counts.split_counts(inputs)
     each = stats.betaprime(sparsity.a, sparsity.b).ppf((np.arange(2000) + 0.5) / 2000)  # α / inputs
-    n = np.arange(1, 5)[:, None]
+    each, n = each[each * inputs >= 0.5], np.arange(1, 5)[:, None]  # the least concentration
     alike = inputs * stats.betabinom.pmf(n, n, each, (inputs - 1) * each).mean(axis=1)
     expected = stats.binom.pmf(range(5), 4, 0.9) @ [1, *alike]
     assert_chances({"alike": counts.max(axis=1) == counts.sum(axis=1)}, {"alike": expected})
