@@ -11,15 +11,13 @@ a tiny run has compiled it. Peers, and the group `bridge`, need R with its packa
 
 import argparse
 import os
-import sys
 
-from validation.speed.__main__ import ONE_THREAD
+from validation.speed.__main__ import ONE_THREAD, one_core
 
 
+@one_core()
 def main() -> None:
     os.environ.update(ONE_THREAD, MPLBACKEND="Agg")  # read on loading, hence the late imports
-    if sys.platform == "linux":
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     from validation.everything.groups import GROUPS, run
     from validation.everything.jobs import SIZES, WARM_UP
 

@@ -1,6 +1,5 @@
 """Our causal fits against the dbarts work that would do the same job."""
 
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -14,6 +13,7 @@ from r_compat import adapters
 from validation.accuracy import benchmark
 from validation.longitudinal import AS_PUBLISHED, differences, fading_panel
 from validation.speed.scaling import apart
+from validation.speed.timing import timed
 
 TWO_FITS = """
 function(x, y, z) {
@@ -31,9 +31,7 @@ PANEL: dict[str, Any] = {"id": "id", "time": "wave", **ONE_CHAIN}
 
 
 def _cpu(work: Callable[[], Any]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
+    return timed(work)[2]
 
 
 def acic(repeats: int, folder: Path) -> pd.DataFrame:
@@ -48,9 +46,7 @@ def acic(repeats: int, folder: Path) -> pd.DataFrame:
     ours(next(iter(samples.values())).data)
     for setting in list(samples)[:repeats]:
         data = samples[setting].data
-        start = time.process_time()
-        fit = ours(data)
-        fitting = time.process_time() - start
+        fit, _, fitting = timed(partial(ours, data))
         x = pd.get_dummies(data.drop(columns=["y", "z"])).to_numpy(float).ravel("F")
         vectors = map(robjects.FloatVector, (x, data["y"], data["z"]))
         rows[setting] = {

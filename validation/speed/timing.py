@@ -27,7 +27,7 @@ def schedule_of(sweeps: int) -> Schedule:
     return Schedule(half, half // thin, thin)
 
 
-def _timed(work: Callable[[], T]) -> tuple[T, float, float]:
+def timed(work: Callable[[], T]) -> tuple[T, float, float]:
     """The result, the seconds, and the CPU seconds of all threads."""
     wall, cpu = time.perf_counter(), time.process_time()
     result = work()
@@ -36,10 +36,10 @@ def _timed(work: Callable[[], T]) -> tuple[T, float, float]:
 
 def measure(contender: Contender, problem: Problem, schedule: Schedule, seed: int) -> dict:
     """One fit and one prediction of the test rows, scored against the truth."""
-    fitted, wall, cpu = _timed(partial(contender, problem, schedule, seed))
+    fitted, wall, cpu = timed(partial(contender, problem, schedule, seed))
     if fitted.predict is None:
         return {"fit s": fitted.seconds or wall, "cores": cpu / wall}
-    draws, predicting, predicting_cpu = _timed(partial(fitted.predict, problem.test))
+    draws, predicting, predicting_cpu = timed(partial(fitted.predict, problem.test))
     lower, upper = np.quantile(draws, [0.025, 0.975], axis=0)
     return {
         "fit s": fitted.seconds or wall,
