@@ -6,7 +6,6 @@ R is timed by its own clock. Compiling, and fitting the model to be explained, a
 """
 
 import argparse
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -18,6 +17,7 @@ from numpy.typing import NDArray
 import pybartcausal as pbc
 from pybartcausal.engine.trees import LEAF
 from validation.speed.problems import regression
+from validation.speed.timing import timed
 
 ONE_CHAIN: dict[str, Any] = {"preset": "paper", "chains": 1, "thin": 1, "seed": 1, "n_jobs": 1}
 
@@ -32,11 +32,6 @@ PDBART = """function(x, y, draws) {
   clock <- system.time(pd <- dbarts::pdbart(fit, pl = FALSE))
   c(clock[["elapsed"]], diff(range(colMeans(pd$fd[[4]]))))
 }"""
-
-
-def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start
 
 
 def in_r(source: str, data: pd.DataFrame, *arguments: Any) -> list[float]:
@@ -62,7 +57,7 @@ def tuning(rows: int, burn: int, draws: int, thin: int = 1) -> None:
     sampler: dict[str, Any] = ONE_CHAIN | {"burn": burn, "draws": draws, "thin": thin}
     fit = pbc.bart("y ~ .", data, **sampler)
     pbc.analysis.holdout(fit, n_jobs=1)
-    result, ours = _timed(lambda: pbc.analysis.tune(fit, grid, 5, n_jobs=1))
+    result, ours, _ = timed(lambda: pbc.analysis.tune(fit, grid, 5, n_jobs=1))
     theirs, loss = in_r(XBART, data, *map(np.array, grid.values()), burn, draws, thin)
     check = f"best RMSE {loss:.2f} and {result.settings['rmse'].min():.2f}"
     what = f"Tuning, {rows} rows, {burn} + {draws * thin} sweeps, {draws} kept"
@@ -74,7 +69,7 @@ def dependence(rows: int = 500, draws: int = 200) -> None:
     data = regression(rows, 0).train
     warm, fit = (pbc.bart("y ~ .", data, burn=100, draws=draws, **ONE_CHAIN) for _ in range(2))
     pbc.analysis.partial_dependence(warm, "x0")
-    result, ours = _timed(lambda: pbc.analysis.partial_dependence(fit))
+    result, ours, _ = timed(lambda: pbc.analysis.partial_dependence(fit))
     theirs, span = in_r(PDBART, data, draws)
     check = f"range of x3's curve {span:.2f} and {np.ptp(result.posteriors['x3'].mean()):.2f}"
     _line(f"Partial dependence, {rows} rows, {draws} draws", "pdbart", theirs, ours, check)
@@ -123,15 +118,13 @@ def shap_values(rows: int = 1000, draws: int = 100) -> None:
     fits[0].shap().intervals()
     model, codes = as_shap_model(fits[0])
     quick = shap.TreeExplainer(model, feature_perturbation="tree_path_dependent")
-    theirs = _timed(lambda: quick.shap_values(codes, check_additivity=False))[1]
+    theirs = timed(lambda: quick.shap_values(codes, check_additivity=False))[1]
     what = f"SHAP, {rows} rows, {draws} draws"
-    _line(what, "path-dependent", theirs, _timed(fits[1].shap().to_frame)[1], "means")
-    _line(
-        what, "path-dependent", theirs, _timed(fits[2].shap().intervals)[1], "ours with intervals"
-    )
+    _line(what, "path-dependent", theirs, timed(fits[1].shap().to_frame)[1], "means")
+    _line(what, "path-dependent", theirs, timed(fits[2].shap().intervals)[1], "ours with intervals")
     same = shap.TreeExplainer(model, codes[:50], feature_perturbation="interventional")
-    expected, theirs = _timed(lambda: same.shap_values(codes[:100], check_additivity=False))
-    found, ours = _timed(lambda: fits[3].shap(data[:100], background=data[:50]).to_frame())
+    expected, theirs, _ = timed(lambda: same.shap_values(codes[:100], check_additivity=False))
+    found, ours, _ = timed(lambda: fits[3].shap(data[:100], background=data[:50]).to_frame())
     check = f"largest difference {np.abs(found.to_numpy() - expected).max():.1e}"
     _line(f"SHAP, 100 rows against 50, {draws} draws", "interventional", theirs, ours, check)
 

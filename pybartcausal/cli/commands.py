@@ -13,6 +13,7 @@ from pybartcausal.cli.predictions import predictions
 from pybartcausal.cli.words import for_commands, reworded
 from pybartcausal.design.frames import Source
 from pybartcausal.design.syntax import parse
+from pybartcausal.models.refit import MODELS
 from pybartcausal.results.fit import Fit
 from pybartcausal.results.saved import load_all, save
 from pybartcausal.results.saved.fits import used_columns
@@ -68,7 +69,7 @@ def _print(summary: pbc.Summary, style: str) -> None:
 @options.output("DATA's name with .pbc, in this folder")
 @click.option(
     "--model",
-    type=click.Choice(list(fitting.MODELS)),
+    type=click.Choice(list(MODELS)),
     help="[default: bcf; lbcf with --id and --time; bart without a treatment]",
 )
 @options.column("--id", "A panel's units.")

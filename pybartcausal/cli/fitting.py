@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
@@ -19,10 +19,9 @@ from pybartcausal.design.errors import listing
 from pybartcausal.design.frames import Source
 from pybartcausal.design.labels import label_of, match_labels
 from pybartcausal.design.syntax import parse
-from pybartcausal.models.refit import ESTIMATORS
+from pybartcausal.models.refit import MODELS
 from pybartcausal.results.saved.fits import formula_columns
 
-MODELS: dict[str, Callable[..., Any]] = {**ESTIMATORS, "gest": pbc.gest, "ltmle": pbc.ltmle}
 _SHOWN = 8
 
 

@@ -8,6 +8,7 @@ from pybartcausal.design.groups import FEW_VALUES, as_groups, is_measurement
 from pybartcausal.design.labels import label_of
 from pybartcausal.design.syntax import parse
 from pybartcausal.design.transforms import columns_read
+from pybartcausal.results.columns import carried_forward
 from pybartcausal.results.estimands import Estimands
 from pybartcausal.results.fit import Fit
 
@@ -33,11 +34,7 @@ def _label(value: object) -> str:
 
 def _latest(fit: Fit, name: str) -> pd.Series:
     """A column; in a panel, what was measured only earlier is carried forward."""
-    values, panel = row_labels(fit.data, name, "--by"), fit.layout
-    if panel is None or not values.hasnans:
-        return values
-    order = np.lexsort((panel.wave, panel.unit))
-    return values.iloc[order].groupby(panel.unit[order]).ffill().iloc[np.argsort(order)]
+    return carried_forward(row_labels(fit.data, name, "--by"), fit.layout)
 
 
 def most_telling(fit: Estimands) -> list[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -94,11 +94,17 @@ class Table:
             raise DataError(f"A table of {self.rows} rows cannot join one of {other.rows}.")
         return Table(self.columns + other.columns, np.concatenate([self.values, other.values]))
 
+    def with_columns(self, columns: Mapping[str, np.ndarray]) -> Table:
+        """These columns followed by new numeric ones. With none to add, nothing is copied."""
+        if not columns:
+            return self
+        return self.join(Table(tuple(map(Column, columns)), np.array(list(columns.values()))))
+
     def with_values(self, name: str, values: ArrayLike) -> Table:
         """A copy with a column's values replaced, or with a new numeric column at the end."""
         filled = np.broadcast_to(np.asarray(values, dtype=np.float64), (self.rows,))
         if name not in self:
-            return self.join(Table((Column(name),), filled[None]))
+            return self.with_columns({name: filled})
         replaced = self.values.copy()
         replaced[self._position(name)] = filled
         return Table(self.columns, replaced)

@@ -136,7 +136,8 @@ class _Learner:
         if imputed is not None:
             outcome = Outcome(imputed, False, weights=outcome.weights)
         if not outcome.binary:  # the unit for an arm whose outcome is constant
-            outcome = replace(outcome, spread=float(np.ptp(self.reading.rows()[1].y)))
+            both_arms = self.reading.design.outcome[self.reading.used]
+            outcome = replace(outcome, spread=float(np.ptp(both_arms)))
         inputs, trees = [*self.inputs, *filter(None, [also])], self.settings["trees"]
         sampler = self.sampler.inner(1 + len(self.regressions))
         fitted = regress(

@@ -20,7 +20,7 @@ ESTIMATORS: dict[str, Callable[..., Any]] = {
     function.__name__: function
     for function in (bart, bcf, lbcf, bart_ite, s_learner, x_learner, linear_interaction)
 }
-REFITTED: dict[str, Callable[..., Any]] = {**ESTIMATORS, "gest": gest, "ltmle": ltmle}
+MODELS: dict[str, Callable[..., Any]] = {**ESTIMATORS, "gest": gest, "ltmle": ltmle}
 
 
 def refit(fit: Fit, data: Any = None, formula: str | None = None, **changes: Any) -> Any:
@@ -30,9 +30,9 @@ def refit(fit: Fit, data: Any = None, formula: str | None = None, **changes: Any
     The seed stays the same unless it is among the `changes`.
     """
     call = fit.call
-    if call.estimator not in REFITTED:
+    if call.estimator not in MODELS:
         raise TypeError(f"A fit by {call.estimator} cannot be refitted here: repeat its call.")
-    estimator, rows = REFITTED[call.estimator], fit.data if data is None else data
+    estimator, rows = MODELS[call.estimator], fit.data if data is None else data
     return estimator(formula or call.formula, rows, **{**call.options, **changes})
 
 

@@ -5,13 +5,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pybartcausal.design import row_labels
+from pybartcausal.design import Panel, row_labels
 from pybartcausal.results.fit import Fit
 
 
 def column_of(fit: Fit, spec: Any, what: str) -> pd.Series:
-    """A column's name or a value per row, as a Series under the data's index."""
-    return _carried(fit, row_labels(fit.data, spec, what))
+    """A column's name or a value per row, as a Series under the data's index.
+
+    As in the model, a value that never changes within a unit holds from when it is seen.
+    """
+    values, panel = row_labels(fit.data, spec, what), fit.layout
+    if panel is None or not values.hasnans or values.groupby(panel.unit).nunique().max() > 1:
+        return values
+    return carried_forward(values, panel)
 
 
 def data_of(fit: Fit) -> pd.DataFrame:
@@ -23,15 +29,9 @@ def data_of(fit: Fit) -> pd.DataFrame:
     return data
 
 
-def _carried(fit: Fit, values: pd.Series) -> pd.Series:
-    """As in the model, a value that never changes within a unit holds from when it is seen."""
-    panel = fit.layout
+def carried_forward(values: pd.Series, panel: Panel | None) -> pd.Series:
+    """A value per row; in a panel, each gap takes the unit's latest value before it."""
     if panel is None or not values.hasnans:
         return values
-    if values.groupby(panel.unit).nunique().max() > 1:
-        return values
-    seen = (panel.row_of >= 0) & values.notna().to_numpy()[panel.row_of]
-    first = seen.argmax(axis=0)[panel.unit]
-    known = seen.any(axis=0)[panel.unit] & (first <= panel.wave)
-    source = np.where(known, panel.row_of[first, panel.unit], np.arange(len(values)))
-    return values.iloc[source].set_axis(values.index)
+    order = np.lexsort((panel.wave, panel.unit))
+    return values.iloc[order].groupby(panel.unit[order]).ffill().iloc[np.argsort(order)]

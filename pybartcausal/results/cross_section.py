@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from pybartcausal.design import Column, Table
+from pybartcausal.design import Table
 from pybartcausal.results.averages import ratio, weighted_sums
 from pybartcausal.results.convergence import warn_if_poor
 from pybartcausal.results.extras import Estimated, Extra
@@ -86,18 +85,12 @@ class CrossSectionFit(Fit):
             for extra in self.extras.values()
             if extra.name in wanted - models.keys()
         }
-        table = _joined(self.recipe.covariates(frame, names=covariates), read)
+        table = self.recipe.covariates(frame, names=covariates).with_columns(read)
         added = {name: model.mean(table) for name, model in models.items()}
         if treatment and z is not None:
             chance = (read | added).get(self.extras["propensity"].name, 0.0)
             added[treatment.name] = np.where(np.isnan(z), chance, z)
-        return _joined(table, added)
-
-
-def _joined(table: Table, columns: dict[str, NDArray]) -> Table:
-    if not columns:
-        return table
-    return table.join(Table(tuple(map(Column, columns)), np.array(list(columns.values()))))
+        return table.with_columns(added)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

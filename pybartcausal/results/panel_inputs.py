@@ -91,7 +91,7 @@ class PanelInputs:
             added[self.seen(wave - 1)] = 1.0 * ~np.isnan(outcome)
             added[self.following(wave)] = 1.0 * (entry < wave)
             added[self.dose(wave)] = np.where(np.isnan(z), chance, z) * (entry < wave)
-        return table.join(Table(tuple(map(Column, added)), np.array(list(added.values()))))
+        return table.with_columns(added)
 
 
 def later_rows(panel: Panel) -> NDArray:

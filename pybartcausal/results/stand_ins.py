@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pybartcausal.design import Column, Table
+from pybartcausal.design import Table
 
 LEAST_PAIRS = 20
 
@@ -45,7 +45,4 @@ def stand_ins(table: Table, pairs: Iterable[tuple[str, str]]) -> tuple[StandIn, 
 
 def with_filled(table: Table, fills: Sequence[StandIn]) -> Table:
     """The table, with a filled column for each stand-in."""
-    if not fills:
-        return table
-    columns = tuple(Column(fill.name) for fill in fills)
-    return table.join(Table(columns, np.array([fill(table) for fill in fills])))
+    return table.with_columns({fill.name: fill(table) for fill in fills})

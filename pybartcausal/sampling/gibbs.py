@@ -53,7 +53,7 @@ def run(
     """Sweep up to number `until`, or until a term needs more room for its masks or its log.
 
     `rich` is None for one plain forest on a small, fully observed outcome. numba then drops the
-    branches that test it, and compiles in half the time.
+    branches that test it, and compiles sooner.
     """
     clock, scales = clocks[0], priors.scales
     roomy = True
