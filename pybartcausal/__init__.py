@@ -5,26 +5,26 @@ from types import ModuleType
 
 from pybartcausal import datasets
 from pybartcausal.design import DataError, FormulaError
-from pybartcausal.design.wide import wide_to_long
+from pybartcausal.design.panel.reshape import wide_to_long
 from pybartcausal.engine.binning import Cuts
 from pybartcausal.engine.forest import Moves
+from pybartcausal.fits.estimands import OverlapWarning
+from pybartcausal.gmethods.gest import gest
+from pybartcausal.gmethods.ltmle import ltmle
 from pybartcausal.models.bart import bart
-from pybartcausal.models.bcf import bcf
-from pybartcausal.models.bcf_terms import BcfPrior
-from pybartcausal.models.gest import gest
-from pybartcausal.models.lbcf import lbcf
-from pybartcausal.models.lbcf_terms import LbcfPrior
+from pybartcausal.models.bcf.estimator import bcf
+from pybartcausal.models.bcf.terms import BcfPrior
+from pybartcausal.models.lbcf.estimator import lbcf
+from pybartcausal.models.lbcf.terms import LbcfPrior
 from pybartcausal.models.learners import bart_ite, s_learner, x_learner
 from pybartcausal.models.linear_interaction import linear_interaction
-from pybartcausal.models.ltmle import ltmle
 from pybartcausal.models.priors import BartPrior, ForestPrior, NoisePrior
-from pybartcausal.models.refit import extend, refit
 from pybartcausal.models.saved import load
-from pybartcausal.results.convergence import ConvergenceWarning
-from pybartcausal.results.estimands import OverlapWarning
-from pybartcausal.results.posterior import Posterior
-from pybartcausal.results.saved import LoadError
-from pybartcausal.results.summary import Summary
+from pybartcausal.posterior.convergence import ConvergenceWarning
+from pybartcausal.posterior.draws import Posterior
+from pybartcausal.posterior.summary import Summary
+from pybartcausal.refitting import extend, refit
+from pybartcausal.saved import LoadError
 
 __version__ = "0.1.0"
 

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pybartcausal.design import as_frame
-from pybartcausal.design.syntax import quote
+from pybartcausal.design.formula.syntax import quote
 from pybartcausal.models.bart import bart
 from pybartcausal.models.priors import BartPrior
 from pybartcausal.models.reading import unused_name

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 import pybartcausal as pbc
 from pybartcausal.design import Column, DataError, Table, build, from_arrays
+from pybartcausal.design.row_options import checked_values
+from pybartcausal.fits.causal import CausalFit
 from pybartcausal.models.outcome import Outcome
-from pybartcausal.results.averages import ratio, weighted_sums
-from pybartcausal.results.causal import CausalFit
-from pybartcausal.results.convergence import diagnose
-from pybartcausal.results.extras import checked_values
+from pybartcausal.posterior.averages import ratio, weighted_sums
+from pybartcausal.posterior.convergence import diagnose
 from r_compat.spelling.arguments import choice, count, dotted, number, refuse, run_options, several
 from r_compat.spelling.matrices import Coding, native_frame, outcome_as_given, refuse_gaps, terms
 from r_compat.spelling.results import Fields, RList, stacked

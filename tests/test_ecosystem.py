@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import pybartcausal as pbc
-from tests.results.saved.examples import CAUSAL, PANEL, SMALL, panel, people
+from tests.saved.examples import CAUSAL, PANEL, SMALL, panel, people
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from pybartcausal.files import replacing
-from pybartcausal.results.saved import read, write
+from pybartcausal.saved import read, write
 
 STALLS_WHILE_SAVING = """
 import sys, zipfile

@@ -35,13 +35,19 @@ MUTATIONS = {
     ),
     "evidence": Mutation("engine/sweep.py", " * math.sqrt(old_spread / new_spread)", "", TREES),
     "wishart-df": Mutation(
-        "sampling/noise.py", "waves - 1 + units", "waves + units", "sampling/test_prior.py"
+        "sampling/updates/noise.py", "waves - 1 + units", "waves + units", "sampling/test_prior.py"
     ),
     "treatment-gain": Mutation(
-        "sampling/basis.py", "-data.weights[unit] * gain", "-gain", "sampling/test_hidden.py"
+        "sampling/updates/loadings.py",
+        "-data.weights[unit] * gain",
+        "-gain",
+        "sampling/test_hidden.py",
     ),
     "link-precision": Mutation(
-        "sampling/basis.py", "pull + precision * before", "pull", "sampling/test_calibration.py"
+        "sampling/updates/loadings.py",
+        "score + precision * before",
+        "score",
+        "sampling/test_calibration.py",
     ),
 }
 

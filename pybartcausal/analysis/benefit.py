@@ -12,10 +12,10 @@ from pybartcausal.analysis.result import Result
 from pybartcausal.analysis.rows import cell_effects, covariates_of, weights_of
 from pybartcausal.design import Column, Table
 from pybartcausal.design.errors import SHOWN
+from pybartcausal.fits.base import Fit
 from pybartcausal.plots import assessment
-from pybartcausal.plots.words import causal, quantity
-from pybartcausal.results.fit import Fit
-from pybartcausal.sampling.chains import whole_number
+from pybartcausal.plots.labels import causal, quantity
+from pybartcausal.sampling.run.sampler import whole_number
 
 MAX_DEPTH = 5
 LEAST_GAIN = 0.01

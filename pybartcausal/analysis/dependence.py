@@ -10,16 +10,16 @@ from numpy.typing import NDArray
 
 from pybartcausal.analysis.result import Result
 from pybartcausal.design import Column, DataError, Table
+from pybartcausal.design.columns.labels import label_of, match_labels
 from pybartcausal.design.errors import listing, suggestion
-from pybartcausal.design.labels import label_of, match_labels
+from pybartcausal.explain.dependence import Dependence
+from pybartcausal.explain.row_sets import derived_inputs, main_quantity, row_sets, variable_of
+from pybartcausal.fits.base import Fit
+from pybartcausal.fits.panel import LongitudinalFit
 from pybartcausal.plots import explanation
-from pybartcausal.plots.words import quantity, tree_fit
-from pybartcausal.results.dependence import Dependence
-from pybartcausal.results.fit import Fit
-from pybartcausal.results.longitudinal import LongitudinalFit
-from pybartcausal.results.posterior import Posterior
-from pybartcausal.results.sheets import derived_inputs, main_quantity, sheets, variable_of
-from pybartcausal.sampling.chains import whole_number
+from pybartcausal.plots.labels import quantity, tree_fit
+from pybartcausal.posterior.draws import Posterior
+from pybartcausal.sampling.run.sampler import whole_number
 
 QUANTILES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 MAX_POINTS = 10_000
@@ -31,20 +31,20 @@ class _Rows:
     def __init__(self, fit: Fit, of: str | None, newdata: Any, given: dict[str, Any]) -> None:
         self.fit = fit = tree_fit(fit)
         self.of = of or main_quantity(fit)
-        self.index, waves = sheets(fit, self.of, newdata, **given)
-        self.sheets = list(waves.values())
-        mass = sum(sheet.weights.sum() for sheet in self.sheets)
+        self.index, waves = row_sets(fit, self.of, newdata, **given)
+        self.row_sets = list(waves.values())
+        mass = sum(row_set.weights.sum() for row_set in self.row_sets)
         if not mass:
             raise DataError(f"No rows have an estimable {self.of}.")
         draws = fit.chains.total // fit.chains.sets
         self.parts = [
             [
-                Dependence(surface, table, sheet.weights / mass, draws)
-                for surface, table in zip(sheet.surfaces, sheet.tables, strict=True)
+                Dependence(surface, table, row_set.weights / mass, draws)
+                for surface, table in zip(row_set.surfaces, row_set.tables, strict=True)
             ]
-            for sheet in self.sheets
+            for row_set in self.row_sets
         ]
-        self.columns = {c.name: c for sheet in self.sheets for c in sheet.tables[0].columns}
+        self.columns = {c.name: c for row_set in self.row_sets for c in row_set.tables[0].columns}
         self.derived = derived_inputs(fit) if isinstance(fit, LongitudinalFit) else {}
         self.indicators = self.derived.keys() - getattr(fit, "variables", ())
         """Whether an outcome was seen, and whether a unit had come in."""
@@ -65,7 +65,7 @@ class _Rows:
         """A variable's points, as the numbers or codes that the model takes, under their labels."""
         names = self.inputs(variable)
         levels = self.columns[names[0]].levels
-        tables = [sheet.tables[0] for sheet in self.sheets]
+        tables = [row_set.tables[0] for row_set in self.row_sets]
         seen = np.concatenate([table[name] for table in tables for name in names if name in table])
         points = np.unique(seen := seen[~np.isnan(seen)])
         if grid is not None:
@@ -197,7 +197,7 @@ def ice(
     source = _Rows(fit, of, newdata, given)
     axis = source.axis(variable, grid, quantiles)
     points, labels = source.grid([axis])
-    items = np.concatenate([sheet.items for sheet in source.sheets])
+    items = np.concatenate([row_set.items for row_set in source.row_sets])
     rng = np.random.default_rng(whole_number("seed", seed, 0))
     chosen = np.sort(rng.permutation(items)[: whole_number("rows", rows, 1)])
     names = source.index[chosen].to_flat_index()
@@ -216,9 +216,9 @@ def ice(
 
 
 def _each(source: _Rows, grid: Table, chosen: NDArray) -> Iterator[tuple[NDArray, NDArray]]:
-    for sheet, parts in zip(source.sheets, source.parts, strict=True):
-        own = np.flatnonzero(np.isin(sheet.items, chosen))
-        first = np.searchsorted(chosen, sheet.items[own]) * grid.rows
+    for row_set, parts in zip(source.row_sets, source.parts, strict=True):
+        own = np.flatnonzero(np.isin(row_set.items, chosen))
+        first = np.searchsorted(chosen, row_set.items[own]) * grid.rows
         for blocks in zip(*(part.each(grid, part.table.take(own)) for part in parts), strict=True):
             rows, point, _ = blocks[0]
             yield first[rows] + point, np.concatenate([values for _, _, values in blocks])

@@ -13,14 +13,14 @@ from pybartcausal.analysis.result import Result
 from pybartcausal.analysis.rows import covariates_of, waves_of, weights_of
 from pybartcausal.analysis.scores import scored
 from pybartcausal.design import Table
-from pybartcausal.design.table import indicator_names, indicators
+from pybartcausal.design.columns.table import indicator_names, indicators
+from pybartcausal.fits.base import Fit
+from pybartcausal.fits.causal import PROPENSITY_BOUND
+from pybartcausal.fits.panel import LongitudinalFit
 from pybartcausal.plots import assessment, charts
 from pybartcausal.plots.checks import monitored
-from pybartcausal.plots.words import arm_names, causal, quantity
-from pybartcausal.results.causal import PROPENSITY_BOUND
-from pybartcausal.results.convergence import warn_if_poor
-from pybartcausal.results.fit import Fit
-from pybartcausal.results.longitudinal import LongitudinalFit
+from pybartcausal.plots.labels import arm_names, causal, quantity
+from pybartcausal.posterior.convergence import warn_if_poor
 
 BALANCED = 0.1
 """The customary limit of a standardised difference."""

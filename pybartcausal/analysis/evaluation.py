@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from pybartcausal.analysis.folds import Split, held_out, splits
 from pybartcausal.analysis.repeats import RepeatOptions, Repeats
 from pybartcausal.analysis.result import Result
+from pybartcausal.fits.base import Fit
 from pybartcausal.plots import charts
-from pybartcausal.plots.words import quantity
-from pybartcausal.results.fit import Fit
+from pybartcausal.plots.labels import quantity
 
 LEAST_CHANCE = 1e-15
 

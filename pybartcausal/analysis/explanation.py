@@ -5,9 +5,9 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from pybartcausal import plots
-from pybartcausal.plots.words import tree_fit
-from pybartcausal.results.fit import Fit
-from pybartcausal.results.shap import Shap
+from pybartcausal.explain.shapley import Shap
+from pybartcausal.fits.base import Fit
+from pybartcausal.plots.labels import tree_fit
 
 
 class PlottedShap(Shap):

@@ -10,8 +10,8 @@ import pandas as pd
 from pybartcausal.analysis.result import Result
 from pybartcausal.design import DataError, as_frame, row_values
 from pybartcausal.design.errors import listing
+from pybartcausal.fits.base import Fit
 from pybartcausal.plots import charts
-from pybartcausal.results.fit import Fit
 
 MAX_SCALES = 2000
 

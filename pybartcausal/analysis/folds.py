@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pybartcausal.analysis.repeats import Repeats, applied
 from pybartcausal.design import DataError, row_labels
 from pybartcausal.design.errors import in_rows
-from pybartcausal.sampling.chains import whole_number
+from pybartcausal.sampling.run.sampler import whole_number
 
 MAX_FOLDS = 10_000
 

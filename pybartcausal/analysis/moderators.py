@@ -10,12 +10,12 @@ from pybartcausal.analysis.result import Result
 from pybartcausal.analysis.rows import cell_effects, covariates_of, labels_of, weights_of
 from pybartcausal.design import DataError, Table, matrix
 from pybartcausal.design.errors import listing
+from pybartcausal.fits.base import Fit
+from pybartcausal.fits.data_columns import data_of
 from pybartcausal.plots import charts
-from pybartcausal.plots.words import causal, quantity
-from pybartcausal.results.columns import data_of
-from pybartcausal.results.fit import Fit
-from pybartcausal.results.posterior import Posterior
-from pybartcausal.sampling.chains import whole_number
+from pybartcausal.plots.labels import causal, quantity
+from pybartcausal.posterior.draws import Posterior
+from pybartcausal.sampling.run.sampler import whole_number
 
 MAX_CELLS = 5000
 MAX_COEFFICIENTS = 2000

@@ -6,8 +6,8 @@ from typing import Any
 from pybartcausal.analysis.repeats import Repeats
 from pybartcausal.design.errors import suggestion
 from pybartcausal.models import learners
-from pybartcausal.models.bcf_terms import BcfPrior
-from pybartcausal.models.lbcf_terms import LbcfPrior
+from pybartcausal.models.bcf.terms import BcfPrior
+from pybartcausal.models.lbcf.terms import LbcfPrior
 from pybartcausal.models.priors import BartPrior, ForestPrior
 
 PAPER_NAMES = {"alpha": "base", "beta": "power"}

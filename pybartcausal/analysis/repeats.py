@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from pybartcausal import parallel
-from pybartcausal.design.syntax import parse
-from pybartcausal.models.refit import ESTIMATORS, refit
-from pybartcausal.plots.words import tree_fit
-from pybartcausal.results.convergence import ConvergenceWarning
-from pybartcausal.results.estimands import OverlapWarning
-from pybartcausal.results.fit import Fit
-from pybartcausal.results.sheets import TreeFit
-from pybartcausal.sampling.chains import whole_number
+from pybartcausal.design.formula.syntax import parse
+from pybartcausal.explain.row_sets import TreeFit
+from pybartcausal.fits.base import Fit
+from pybartcausal.fits.estimands import OverlapWarning
+from pybartcausal.plots.labels import tree_fit
+from pybartcausal.posterior.convergence import ConvergenceWarning
+from pybartcausal.refitting import ESTIMATORS, refit
+from pybartcausal.sampling.run.sampler import whole_number
 
 
 class RepeatOptions(TypedDict, total=False):

@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 
 from pybartcausal.analysis.result import Result
 from pybartcausal.design import DataError, as_frame, row_values
-from pybartcausal.design.syntax import parse
+from pybartcausal.design.formula.syntax import parse
+from pybartcausal.design.row_options import array_column, checked_values
+from pybartcausal.explain.row_sets import TreeFit
+from pybartcausal.fits.base import Fit
+from pybartcausal.fits.panel import LongitudinalFit
 from pybartcausal.plots import charts
-from pybartcausal.plots.words import quantity, tree_fit
-from pybartcausal.results.extras import array_column, checked_values
-from pybartcausal.results.fit import Fit
-from pybartcausal.results.longitudinal import LongitudinalFit
-from pybartcausal.results.posterior import Posterior
-from pybartcausal.results.sheets import TreeFit
-from pybartcausal.sampling.chains import whole_number
+from pybartcausal.plots.labels import quantity, tree_fit
+from pybartcausal.posterior.draws import Posterior
+from pybartcausal.sampling.run.sampler import whole_number
 
 
 def _noise(fit: TreeFit, frame: pd.DataFrame, weights: Any) -> tuple[NDArray, NDArray, NDArray]:

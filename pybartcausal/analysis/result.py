@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 
-from pybartcausal.results.summary import Summary
+from pybartcausal.posterior.summary import Summary
 
 PRINTED_ROWS = 25
 

@@ -7,11 +7,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pybartcausal.design import Table
-from pybartcausal.design.history import by_wave
-from pybartcausal.plots.words import EffectFit
-from pybartcausal.results.averages import ratio, weighted_sums
-from pybartcausal.results.columns import column_of, data_of
-from pybartcausal.results.posterior import Posterior
+from pybartcausal.design.panel.history import by_wave
+from pybartcausal.fits.data_columns import column_of, data_of
+from pybartcausal.plots.labels import EffectFit
+from pybartcausal.posterior.averages import ratio, weighted_sums
+from pybartcausal.posterior.draws import Posterior
 
 
 def weights_of(fit: EffectFit) -> NDArray:

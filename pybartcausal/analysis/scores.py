@@ -13,13 +13,13 @@ from pybartcausal.analysis.repeats import RepeatOptions, Repeats
 from pybartcausal.analysis.result import Result
 from pybartcausal.analysis.rows import waves_of, weights_of
 from pybartcausal.design import DataError
-from pybartcausal.design.history import by_wave
+from pybartcausal.design.panel.history import by_wave
+from pybartcausal.fits.base import Fit
+from pybartcausal.fits.causal import PROPENSITY_BOUND
+from pybartcausal.fits.panel import LongitudinalFit
 from pybartcausal.plots import charts
-from pybartcausal.plots.words import causal, quantity
-from pybartcausal.results.causal import PROPENSITY_BOUND
-from pybartcausal.results.fit import Fit
-from pybartcausal.results.longitudinal import LongitudinalFit
-from pybartcausal.results.posterior import check_level
+from pybartcausal.plots.labels import causal, quantity
+from pybartcausal.posterior.draws import check_level
 
 LEAST_PER_FOLD = 10
 

@@ -15,14 +15,14 @@ from pybartcausal.analysis.result import Result
 from pybartcausal.design import DataError
 from pybartcausal.design.errors import listing, suggestion
 from pybartcausal.engine.explain.boxes import nested_pairs
+from pybartcausal.explain.row_sets import TreeFit, variable_of
+from pybartcausal.fits.base import Fit
+from pybartcausal.fits.panel import LongitudinalFit
 from pybartcausal.plots import charts, explanation
-from pybartcausal.plots.words import tree_fit
-from pybartcausal.results.fit import Fit
-from pybartcausal.results.longitudinal import LongitudinalFit
-from pybartcausal.results.parts import TreePart
-from pybartcausal.results.posterior import check_level
-from pybartcausal.results.sheets import TreeFit, variable_of
-from pybartcausal.sampling.chains import whole_number
+from pybartcausal.plots.labels import tree_fit
+from pybartcausal.posterior.draws import check_level
+from pybartcausal.predictors.forest import TreePart
+from pybartcausal.sampling.run.sampler import whole_number
 
 FEW_TREES = 20
 """With few trees, inputs must compete for splits (Chipman, George and McCulloch 2010)."""

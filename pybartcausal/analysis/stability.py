@@ -12,10 +12,10 @@ from pybartcausal.analysis.repeats import RepeatOptions, Repeats, applied
 from pybartcausal.analysis.result import Result
 from pybartcausal.analysis.rows import covariates_of, waves_of, weights_of
 from pybartcausal.design import DataError, row_values
+from pybartcausal.fits.base import Fit
 from pybartcausal.plots import charts
-from pybartcausal.plots.words import EffectFit, causal, quantity
-from pybartcausal.results.fit import Fit
-from pybartcausal.sampling.chains import whole_number
+from pybartcausal.plots.labels import EffectFit, causal, quantity
+from pybartcausal.sampling.run.sampler import whole_number
 
 MOST_CANDIDATES = 100
 

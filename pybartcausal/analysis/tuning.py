@@ -16,18 +16,18 @@ from pybartcausal.analysis.folds import Split, splits
 from pybartcausal.analysis.priors import prior_of, with_field
 from pybartcausal.analysis.repeats import RepeatOptions, Repeats
 from pybartcausal.analysis.result import Result
+from pybartcausal.fits.base import Fit
 from pybartcausal.models.priors import BartPrior
 from pybartcausal.plots import charts
-from pybartcausal.results.fit import Fit
 
 MAX_SETTINGS = 10_000
 LOSSES = {False: ("rmse", "mae"), True: ("log_loss", "brier", "error_rate", "rmse", "mae")}
-Grid = Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Any]]
+SettingsGrid = Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Any]]
 
 
 def tune(
     fit: Fit,
-    grid: Grid,
+    grid: SettingsGrid,
     folds: Any = 5,
     *,
     holdout: float | None = None,
@@ -89,7 +89,7 @@ def two_stage_search(
     )
 
 
-def _settings(grid: Grid) -> list[dict[str, Any]]:
+def _settings(grid: SettingsGrid) -> list[dict[str, Any]]:
     if isinstance(grid, Mapping):
         for name, values in grid.items():
             if isinstance(values, str) or not hasattr(values, "__len__"):

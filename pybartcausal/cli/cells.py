@@ -11,7 +11,7 @@ import pandas as pd
 
 from pybartcausal.cli.request import Request
 from pybartcausal.design import DataError
-from pybartcausal.design.labels import ISO_DATE, MONTH, NUMBER
+from pybartcausal.design.columns.labels import ISO_DATE, MONTH, NUMBER
 
 BLANKS = ("", "NA", "#N/A")
 """Missing in any column. "None" and the like are labels, unless all else is numbers."""

@@ -11,12 +11,12 @@ from pybartcausal.cli import fitting, options
 from pybartcausal.cli.output import as_csv, check_target, write_text
 from pybartcausal.cli.predictions import predictions
 from pybartcausal.cli.words import for_commands, reworded
-from pybartcausal.design.frames import Source
-from pybartcausal.design.syntax import parse
-from pybartcausal.models.refit import MODELS
-from pybartcausal.results.fit import Fit
-from pybartcausal.results.saved import load_all, save
-from pybartcausal.results.saved.fits import used_columns
+from pybartcausal.design.columns.frames import Source
+from pybartcausal.design.formula.syntax import parse
+from pybartcausal.fits.base import Fit
+from pybartcausal.refitting import MODELS
+from pybartcausal.saved import load_all, save
+from pybartcausal.saved.fits import used_columns
 
 
 class _Commands(click.Group):

@@ -15,12 +15,12 @@ from pybartcausal.cli import missing
 from pybartcausal.cli.readers import read_table
 from pybartcausal.cli.request import Request
 from pybartcausal.cli.words import some_of
+from pybartcausal.design.columns.frames import Source
+from pybartcausal.design.columns.labels import label_of, match_labels
 from pybartcausal.design.errors import listing
-from pybartcausal.design.frames import Source
-from pybartcausal.design.labels import label_of, match_labels
-from pybartcausal.design.syntax import parse
-from pybartcausal.models.refit import MODELS
-from pybartcausal.results.saved.fits import formula_columns
+from pybartcausal.design.formula.syntax import parse
+from pybartcausal.refitting import MODELS
+from pybartcausal.saved.fits import formula_columns
 
 _SHOWN = 8
 

@@ -15,10 +15,10 @@ import pandas as pd
 from pybartcausal.cli import cells
 from pybartcausal.cli.request import Request
 from pybartcausal.design import DataError
+from pybartcausal.design.columns.labels import NUMBER, label_of
+from pybartcausal.design.columns.screening import warn
+from pybartcausal.design.columns.table import check_width
 from pybartcausal.design.errors import in_rows
-from pybartcausal.design.labels import NUMBER, label_of
-from pybartcausal.design.screening import warn
-from pybartcausal.design.table import check_width
 
 HEADER_ROWS = 50
 """The header is looked for among this many rows."""

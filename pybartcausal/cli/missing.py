@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from pybartcausal.design import DataError
+from pybartcausal.design.columns.labels import NO_ANSWER, NUMBER, label_of
+from pybartcausal.design.columns.screening import warn
 from pybartcausal.design.errors import listing, suggestion
-from pybartcausal.design.labels import NO_ANSWER, NUMBER, label_of
-from pybartcausal.design.screening import warn
 
 _USUAL = (-9999, -999, -99, -98, -97, -9, -8, -7, 97, 98, 99, 999, 9999, 99999)
 _SMALL, _LARGE_ENOUGH = (-6, -5, -4, -3, -2, -1), 20

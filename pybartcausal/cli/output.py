@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 import pandas as pd
 
-from pybartcausal.design.labels import NUMBER
+from pybartcausal.design.columns.labels import NUMBER
 from pybartcausal.files import replacing
 
 

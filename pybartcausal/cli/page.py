@@ -10,8 +10,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from pybartcausal import __version__
-from pybartcausal.results.render import Cells, Html
-from pybartcausal.results.summary import as_text
+from pybartcausal.posterior.markup import Cells, Html
+from pybartcausal.posterior.summary import as_text
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _STYLE = """

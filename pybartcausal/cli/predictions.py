@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from pybartcausal.design import DataError
+from pybartcausal.design.columns.frames import Source
 from pybartcausal.design.errors import listing
-from pybartcausal.design.frames import Source
-from pybartcausal.design.syntax import parse
+from pybartcausal.design.formula.syntax import parse
 
 
 def predictions(

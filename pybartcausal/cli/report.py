@@ -11,15 +11,15 @@ from pybartcausal.cli.page import Section, bullets, document, figure, figures, p
 from pybartcausal.cli.subgroups import effect_by, most_telling
 from pybartcausal.cli.words import for_commands, some_of
 from pybartcausal.design import DataError
+from pybartcausal.fits.base import Fit
+from pybartcausal.fits.estimands import Estimands
+from pybartcausal.fits.panel import LongitudinalFit
 from pybartcausal.plots import charts
 from pybartcausal.plots.checks import monitored
-from pybartcausal.plots.words import quantity
-from pybartcausal.results.convergence import R_HAT_LIMIT
-from pybartcausal.results.estimands import Estimands
-from pybartcausal.results.fit import Fit
-from pybartcausal.results.longitudinal import LongitudinalFit
-from pybartcausal.results.render import without_midnight
-from pybartcausal.results.summary import Summary
+from pybartcausal.plots.labels import quantity
+from pybartcausal.posterior.convergence import R_HAT_LIMIT
+from pybartcausal.posterior.markup import without_midnight
+from pybartcausal.posterior.summary import Summary
 
 _EXPLAINED_UNITS = 200
 _NAMED_COVARIATES = 60

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from pybartcausal.design import DataError, row_labels
-from pybartcausal.design.groups import FEW_VALUES, as_groups, is_measurement
-from pybartcausal.design.labels import label_of
-from pybartcausal.design.syntax import parse
-from pybartcausal.design.transforms import columns_read
-from pybartcausal.results.columns import carried_forward
-from pybartcausal.results.estimands import Estimands
-from pybartcausal.results.fit import Fit
+from pybartcausal.design.columns.labels import label_of
+from pybartcausal.design.columns.quantile_groups import FEW_VALUES, as_groups, is_measurement
+from pybartcausal.design.formula.syntax import parse
+from pybartcausal.design.formula.transforms import columns_read
+from pybartcausal.fits.base import Fit
+from pybartcausal.fits.data_columns import carried_forward
+from pybartcausal.fits.estimands import Estimands
 
 MOST_GROUPS = 40
 _SCREENED_ROWS = 20_000

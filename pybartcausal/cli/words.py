@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from pybartcausal.results.summary import Summary
+from pybartcausal.posterior.summary import Summary
 
 _IN_COMMAND_WORDS = {
     r"Read the file with decimal=',' for decimal commas, or with thousands=','": (

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from . import coding, screening
-from .errors import DataError, FormulaError, UnknownColumnError
-from .formula import Expansion, Parts, split, variables_of
-from .frames import LEFT_OUT, Source, as_frame
-from .panel import Panel
-from .recipe import Recipe
-from .syntax import Node
-from .table import Column, Table, check_width
-from .transforms import FACTORS, Evaluator, columns_read
-from .vectors import Vector
+from pybartcausal.design.columns import coding, screening
+from pybartcausal.design.columns.conversion import Vector
+from pybartcausal.design.columns.frames import LEFT_OUT, Source, as_frame
+from pybartcausal.design.columns.table import Column, Table, check_width
+from pybartcausal.design.errors import DataError, FormulaError, UnknownColumnError
+from pybartcausal.design.formula.syntax import Node
+from pybartcausal.design.formula.terms import Parts, TermExpansion, split, variables_of
+from pybartcausal.design.formula.transforms import FACTORS, Evaluator, columns_read
+from pybartcausal.design.panel.layout import Panel
+from pybartcausal.design.recipe import Recipe
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +115,7 @@ def _choose_covariates(
     dot = [name for name in source.labels if name not in left_out]
     sides, named = [], set[Node]()
     for side in filter(None, (parts.confounders, parts.moderators)):
-        expansion = Expansion(dot, interactions=False)
+        expansion = TermExpansion(dot, interactions=False)
         nodes = variables_of(expansion.terms(side))
         check_names(expansion.mentioned, source)
         # In ". + factor(x)" the factor stands in for x rather than beside it.

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .errors import DataError, listing, suggestion
-from .frames import as_frame, matrix_frame
-from .panel import Panel
-from .syntax import Node, parse
-from .table import Column, Table
-from .transforms import Evaluator, Learnt
-from .vectors import as_codes, as_numbers
+from pybartcausal.design.columns.conversion import as_codes, as_numbers
+from pybartcausal.design.columns.frames import as_frame, matrix_frame
+from pybartcausal.design.columns.table import Column, Table
+from pybartcausal.design.errors import DataError, listing, suggestion
+from pybartcausal.design.formula.syntax import Node, parse
+from pybartcausal.design.formula.transforms import Evaluator, Learnt
+from pybartcausal.design.panel.layout import Panel
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 from numba import types
 
-from pybartcausal.engine.vectors import intrinsic
+from pybartcausal.engine.simd import intrinsic
 
 
 def _cell(context: Any, builder: Any, signature: Any, args: Any) -> Any:

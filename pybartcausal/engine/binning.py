@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pybartcausal.engine.jit import kernel
 from pybartcausal.engine.rules import COLUMN, MAX_CUTS, MAX_LEVELS, MISSING, MISSING_BIT
-from pybartcausal.engine.vectors import aligned, padded
+from pybartcausal.engine.simd import aligned, padded
 
 ORDERED = -1
 OTHER_LEVELS = MAX_LEVELS - 1

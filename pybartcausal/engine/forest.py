@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pybartcausal.engine.binning import Binned
+from pybartcausal.engine.simd import SHIFT, aligned, padded
 from pybartcausal.engine.trees import LEAF, MAX_LEAVES, MAX_NODES, NODE, SETTINGS
-from pybartcausal.engine.vectors import SHIFT, aligned, padded
 
 ALL_ROWS = 0
 """The slot of the mask that every root shares."""

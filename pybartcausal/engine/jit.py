@@ -80,7 +80,7 @@ def kernel(function: F, **options: Any) -> F:
     config: Any = numba.config
     usual = config.CACHE_DIR
     root = usual or user_cache_dir("pybartcausal", appauthor=False)
-    config.CACHE_DIR = str(Path(root, _source_hash(Path(function.__code__.co_filename).parent)))
+    config.CACHE_DIR = str(Path(root, _source_hash(Path(function.__code__.co_filename))))
     with suppress(RuntimeError):  # no folder is writable: compile in every process
         compiled.enable_caching()
     config.CACHE_DIR = usual
@@ -93,10 +93,15 @@ def compact_kernel(function: F) -> F:
 
 
 @cache
-def _source_hash(folder: Path) -> str:
-    """Name the cache after every file a kernel can call into; numba watches only its own."""
-    files = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
+def _source_hash(file: Path) -> str:
+    """Name the cache after every file that a kernel can call into; numba watches only its own.
+
+    The engine's kernels call the engine alone. Any other may call the sampler too.
+    """
+    engine = Path(__file__).parent
+    folders = [engine] if engine in file.parents else [engine, engine.with_name("sampling")]
+    files = sorted({file, *(each for folder in folders for each in folder.rglob("*.py"))})
+    return hashlib.sha256(b"".join(each.read_bytes() for each in files)).hexdigest()[:16]
 
 
 @contextmanager

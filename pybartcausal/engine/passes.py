@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from pybartcausal.engine.forest import ALL_ROWS, Forest
 from pybartcausal.engine.jit import as_int, inline, kernel
 from pybartcausal.engine.rules import split_rows
+from pybartcausal.engine.simd import masked_add, masked_dot, masked_sum, shift_rows
 from pybartcausal.engine.trees import LEAF, right_child
-from pybartcausal.engine.vectors import masked_add, masked_dot, masked_sum, shift_rows
 
 BLOCK = 64
 """Words per block: 16 kB of residual, which stays in the first-level cache."""

@@ -13,7 +13,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from pybartcausal.engine.jit import inline
-from pybartcausal.engine.vectors import among, at_most, count_bits
+from pybartcausal.engine.simd import among, at_most, count_bits
 
 MISSING = 255
 """The code of a missing value."""

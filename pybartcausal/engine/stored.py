@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from pybartcausal.engine.forest import Forest
 from pybartcausal.engine.jit import as_int, inline, kernel, step
 from pybartcausal.engine.rules import MISSING_BIT, MISSING_LEFT, split_rows
+from pybartcausal.engine.simd import SHIFT, WORD, aligned, shift_rows
 from pybartcausal.engine.trees import LEAF, MAX_NODES, right_child
-from pybartcausal.engine.vectors import SHIFT, WORD, aligned, shift_rows
 
 _BLOCK = 32
 _BATCH = 8

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from pybartcausal.engine.forest import ALL_ROWS, Forest
 from pybartcausal.engine.jit import as_int, inline, step
 from pybartcausal.engine.moves import propose
+from pybartcausal.engine.simd import shift_rows
 from pybartcausal.engine.stripes import visit
-from pybartcausal.engine.trees import LEAF, MAX_NODES, price, right_child
-from pybartcausal.engine.vectors import shift_rows
+from pybartcausal.engine.trees import LEAF, MAX_NODES, right_child, subtree_prior
 
 RESUM = 16
 """Trees between fresh sums of all rows, which stop float32 rounding adding up in the total."""
@@ -51,7 +51,7 @@ def sweep(
             proposal[node] = tree[node]
         top, odds = propose(proposal, forest.columns, settings, rng)
         if odds > 0.0:
-            odds *= price(proposal, top, forest.columns, settings)
+            odds *= subtree_prior(proposal, top, forest.columns, settings)
         last = top  # the proposal's last leaf, whose sum follows from the others
         if odds > 0.0:
             last += proposal[top]["size"] - 1
@@ -201,9 +201,9 @@ def _evidence(
     fit, spread = 0.0, 1.0
     for index in range(top, top + tree[top]["size"]):
         node = tree[index]
-        pull = precision * (node["total"] + node["weight"] * node["value"])
+        score = precision * (node["total"] + node["weight"] * node["value"])
         gain = 1.0 + leaf_variance * precision * node["weight"]
-        fit += 0.5 * leaf_variance * pull * pull / gain
+        fit += 0.5 * leaf_variance * score * score / gain
         spread *= gain
         if spread > 1e100:  # a large subtree: keep the product finite
             fit, spread = fit - 0.5 * math.log(spread), 1.0

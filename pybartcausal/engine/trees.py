@@ -68,7 +68,7 @@ def reach_at(tree: NDArray, target: int, columns: NDArray, column: int) -> Reach
 
 
 @inline
-def price(tree: NDArray, top: int, columns: NDArray, settings: np.void) -> float:
+def subtree_prior(tree: NDArray, top: int, columns: NDArray, settings: np.void) -> float:
     """Work out the prior of the subtree at `top`, node by node; zero if a rule is not open."""
     product = 1.0
     for index in range(top, top + tree[top]["size"]):

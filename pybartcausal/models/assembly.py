@@ -13,11 +13,12 @@ from pybartcausal.engine.binning import Cuts
 from pybartcausal.engine.stored import StoredForest
 from pybartcausal.engine.trees import MAX_LEAVES
 from pybartcausal.models.priors import TreePrior
-from pybartcausal.results.linear import LinearColumn, design_matrix, linear_columns
-from pybartcausal.results.parts import Coder, GroupPart, LinearPart, Part, TreePart
-from pybartcausal.results.surface import Surface
-from pybartcausal.sampling.chain import Draws
+from pybartcausal.predictors.forest import Coder, TreePart
+from pybartcausal.predictors.groups import GroupPart
+from pybartcausal.predictors.linear import LinearColumn, LinearPart, design_matrix, linear_columns
+from pybartcausal.predictors.surface import Part, Surface
 from pybartcausal.sampling.model import Model, Scale, Sparsity, Term, Trees
+from pybartcausal.sampling.run.chain import Draws
 from pybartcausal.sampling.start import scales_of
 
 WIDE = 10.0

@@ -2,12 +2,12 @@
 
 from typing import Any, Unpack
 
-from pybartcausal.models.ends import remember
+from pybartcausal.fits.cross_section import BartFit
+from pybartcausal.models.chain_states import remember
 from pybartcausal.models.priors import BartPrior, check_trees
 from pybartcausal.models.reading import Reading
 from pybartcausal.models.regression import regress
-from pybartcausal.results.cross_section import BartFit
-from pybartcausal.sampling.chains import Checkpoint, Sampler, SamplerOptions
+from pybartcausal.sampling.run.sampler import Checkpoint, Sampler, SamplerOptions
 
 
 def bart(

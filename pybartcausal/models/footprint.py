@@ -1,7 +1,7 @@
 """The memory that a fit will need, worked out before it starts."""
 
 from pybartcausal.memory import require_memory
-from pybartcausal.sampling.chains import Sampler
+from pybartcausal.sampling.run.sampler import Sampler
 
 NODES = 5
 """In a typical tree of the default priors."""

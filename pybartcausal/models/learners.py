@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pybartcausal.design import FormulaError
-from pybartcausal.models.ends import remember
+from pybartcausal.fits.causal import CausalFit, causal_surfaces
+from pybartcausal.models.chain_states import remember
 from pybartcausal.models.outcome import Outcome
 from pybartcausal.models.priors import BartPrior, check_preset, check_trees
 from pybartcausal.models.propensity import ensure_propensity
 from pybartcausal.models.reading import Reading
 from pybartcausal.models.regression import Regression, regress
-from pybartcausal.results.causal import CausalFit, causal_surfaces
-from pybartcausal.results.surface import Surface
-from pybartcausal.sampling.chains import Checkpoint, Sampler, SamplerOptions
+from pybartcausal.predictors.surface import Surface
+from pybartcausal.sampling.run.sampler import Checkpoint, Sampler, SamplerOptions
 
 TREES = 100
 DEFAULT = BartPrior(k_df=2.0, k_scale=3.0, sparse=True, linear=True)

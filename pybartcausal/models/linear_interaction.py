@@ -7,16 +7,20 @@ from numpy.typing import NDArray
 
 from pybartcausal.design import DataError, Table
 from pybartcausal.design.errors import listing
+from pybartcausal.fits.causal import CausalFit, causal_surfaces
 from pybartcausal.models.learners import refuse_moderators
 from pybartcausal.models.outcome import Outcome
 from pybartcausal.models.priors import check_preset
 from pybartcausal.models.propensity import ensure_propensity
 from pybartcausal.models.reading import Reading
-from pybartcausal.results.causal import CausalFit, causal_surfaces
-from pybartcausal.results.linear import LinearColumn, design_matrix, regression_columns
-from pybartcausal.results.parts import LinearPart
-from pybartcausal.results.surface import Surface
-from pybartcausal.sampling.chains import Sampler, SamplerOptions
+from pybartcausal.predictors.linear import (
+    LinearColumn,
+    LinearPart,
+    design_matrix,
+    regression_columns,
+)
+from pybartcausal.predictors.surface import Surface
+from pybartcausal.sampling.run.sampler import Sampler, SamplerOptions
 
 
 def linear_interaction(

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from pybartcausal.design import Table
 from pybartcausal.models.priors import NoisePrior
-from pybartcausal.results.linear import design_matrix, linear_columns
-from pybartcausal.results.surface import Addend, Surface
+from pybartcausal.predictors.linear import design_matrix, linear_columns
+from pybartcausal.predictors.surface import Addend, Surface
 from pybartcausal.sampling.model import Model, Noise, Term
 
 MAX_REGRESSORS = 2000

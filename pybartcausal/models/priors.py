@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from pybartcausal.engine.binning import Cuts
 from pybartcausal.engine.forest import Moves
 from pybartcausal.engine.trees import MAX_LEAVES
-from pybartcausal.sampling.chains import whole_number
 from pybartcausal.sampling.model import Scale
+from pybartcausal.sampling.run.sampler import whole_number
 
 MAX_TREES = 10_000
 

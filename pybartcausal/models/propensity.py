@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pybartcausal.design import Table
+from pybartcausal.design.panel.imputation import imputations, with_filled
 from pybartcausal.models.outcome import Outcome
 from pybartcausal.models.priors import BartPrior
 from pybartcausal.models.reading import Reading
 from pybartcausal.models.regression import regress
-from pybartcausal.results.extras import Estimated
-from pybartcausal.results.stand_ins import stand_ins, with_filled
-from pybartcausal.sampling.chains import Sampler
+from pybartcausal.predictors.propensity import PropensityModel
+from pybartcausal.sampling.run.sampler import Sampler
 
 DEFAULT_PROPENSITY = BartPrior(k=3.0, k_df=2.0, k_scale=3.0, sparse=True, linear=True)
 TREES = 25
@@ -26,7 +26,7 @@ def estimate_propensity(
     prior: BartPrior,
     group: str | None = None,
     twins: Iterable[tuple[str, str]] = (),
-) -> Estimated:
+) -> PropensityModel:
     """Fit the rows whose `z` is known. Only the posterior mean is used, so short chains do.
 
     `twins` are one covariate at two waves. In the linear terms, each fills the other's gaps: what
@@ -36,12 +36,12 @@ def estimate_propensity(
     sampler = sampler.inner(0, chains=2, burn=300, draws=50, thin=8)
     inputs = table.select([*names, *filter(None, [group])])
     inputs, outcome = inputs if known.all() else inputs.take(known), Outcome(z[known], True)
-    fills = stand_ins(inputs, twins)
+    fills = imputations(inputs, twins)
     inputs, lines = with_filled(inputs, fills), {fill.input: fill.name for fill in fills}
     fitted = regress(
         inputs, names, outcome, TREES, prior, sampler, "Propensity", group=group, lines=lines
     )
-    return Estimated(fitted.mean, sampler.chains * sampler.draws, fills)
+    return PropensityModel(fitted.mean, sampler.chains * sampler.draws, fills)
 
 
 def ensure_propensity(

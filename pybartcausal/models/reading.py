@@ -15,12 +15,18 @@ from pybartcausal.design import (
     row_labels,
     row_values,
 )
+from pybartcausal.design.row_options import (
+    RowModel,
+    RowOption,
+    array_column,
+    checked_values,
+    read_groups,
+)
+from pybartcausal.fits.base import Call
 from pybartcausal.models.footprint import check_footprint
 from pybartcausal.models.outcome import Outcome
-from pybartcausal.results.convergence import Chains
-from pybartcausal.results.extras import Estimated, Extra, array_column, checked_values, read_groups
-from pybartcausal.results.fit import Call
-from pybartcausal.sampling.chains import Sampler
+from pybartcausal.posterior.convergence import Chains
+from pybartcausal.sampling.run.sampler import Sampler
 
 LEAST_ARM = 5
 """The fewest rows for a model that is fitted to one arm alone, noise and all."""
@@ -76,7 +82,7 @@ class Reading:
         named = option_columns(self.options)
         self.design = design = build(formula, self.frame, causal=causal, exclude=named)
         self.recipe, self.table = design.recipe, design.covariates
-        self.formula, self.extras = formula, dict[str, Extra]()
+        self.formula, self.extras = formula, dict[str, RowOption]()
 
         self.used = ~np.isnan(design.outcome)
         if design.treatment is not None:
@@ -99,7 +105,9 @@ class Reading:
         if self.options.get("group") is not None:
             codes, labels = read_groups(self.frame, self.options["group"])
             seen = np.unique(codes[self.used])
-            extra = Extra("group", "", self.options["group"], tuple(labels[code] for code in seen))
+            extra = RowOption(
+                "group", "", self.options["group"], tuple(labels[code] for code in seen)
+            )
             self.add("group", extra.source, extra.read(self.frame), extra.groups)
         if design.treatment is not None:
             self.table = self.table.with_values(self.treatment, design.treatment)
@@ -138,13 +146,13 @@ class Reading:
     def add(
         self,
         option: str,
-        source: str | float | Estimated | None,
+        source: str | float | RowModel | None,
         values: NDArray,
         groups: tuple[str, ...] | None = None,
     ) -> None:
         """Make an option an input."""
         taken = [*self.table.names, *([self.treatment] if self.recipe.treatment else [])]
-        self.extras[option] = Extra(option, unused_name(option, taken), source, groups)
+        self.extras[option] = RowOption(option, unused_name(option, taken), source, groups)
         self.table = self.table.with_values(self.extras[option].name, values)
 
     def name_of(self, option: str) -> str | None:

@@ -9,9 +9,9 @@ from pybartcausal.design import Table
 from pybartcausal.models.assembly import WIDE, Assembly, Sampled, sparse_slopes, split_shares
 from pybartcausal.models.outcome import Outcome
 from pybartcausal.models.priors import BartPrior
-from pybartcausal.results.surface import Surface
-from pybartcausal.sampling.chains import Sampler
+from pybartcausal.predictors.surface import Surface
 from pybartcausal.sampling.model import Scale
+from pybartcausal.sampling.run.sampler import Sampler
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """The priors' names in saved files. `load` is offered from here, so that it always knows them."""
 
-from pybartcausal.models.bcf_terms import BcfPrior
-from pybartcausal.models.lbcf_terms import LbcfPrior
+from pybartcausal.models.bcf.terms import BcfPrior
+from pybartcausal.models.lbcf.terms import LbcfPrior
 from pybartcausal.models.priors import BartPrior, ForestPrior, NoisePrior
-from pybartcausal.results.saved import load, register
+from pybartcausal.saved import load, register
 
 __all__ = ["load"]
 

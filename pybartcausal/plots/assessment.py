@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
+from pybartcausal.fits.base import Fit
 from pybartcausal.plots import canvas, charts
-from pybartcausal.plots.words import quantity
-from pybartcausal.results.fit import Fit
+from pybartcausal.plots.labels import quantity
 
 
 def groups(table: pd.DataFrame, what: str, ax: Axes | None = None) -> Axes:

@@ -5,13 +5,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from pybartcausal.design.errors import suggestion
+from pybartcausal.explain.row_sets import main_quantity
+from pybartcausal.fits.base import Fit
+from pybartcausal.fits.estimands import Estimands
 from pybartcausal.plots import canvas, charts
-from pybartcausal.plots.words import arm_names, causal, quantity, tree_fit
-from pybartcausal.results.averages import ratio, weighted_sums
-from pybartcausal.results.estimands import Estimands
-from pybartcausal.results.fit import Fit
-from pybartcausal.results.posterior import Posterior
-from pybartcausal.results.sheets import main_quantity
+from pybartcausal.plots.labels import arm_names, causal, quantity, tree_fit
+from pybartcausal.posterior.averages import ratio, weighted_sums
+from pybartcausal.posterior.draws import Posterior
 
 
 def monitored(fit: Fit) -> Posterior:

@@ -7,14 +7,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from pybartcausal.design import DataError
+from pybartcausal.design.columns.quantile_groups import as_groups
 from pybartcausal.design.errors import listing
-from pybartcausal.design.groups import as_groups
+from pybartcausal.fits.base import Fit
+from pybartcausal.fits.data_columns import column_of
+from pybartcausal.fits.estimands import Estimands
+from pybartcausal.fits.panel import LongitudinalFit
 from pybartcausal.plots import canvas, charts
-from pybartcausal.plots.words import arm_names, causal, longitudinal, quantity
-from pybartcausal.results.columns import column_of
-from pybartcausal.results.estimands import Estimands
-from pybartcausal.results.fit import Fit
-from pybartcausal.results.longitudinal import LongitudinalFit
+from pybartcausal.plots.labels import arm_names, causal, longitudinal, quantity
 
 
 def effect_posterior(

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from pybartcausal.design import DataError
 from pybartcausal.design.errors import suggestion
+from pybartcausal.explain.shapley import Shap
+from pybartcausal.fits.base import Fit
 from pybartcausal.plots import canvas, charts
-from pybartcausal.plots.words import quantity, tree_fit
-from pybartcausal.results.fit import Fit
-from pybartcausal.results.shap import Shap
+from pybartcausal.plots.labels import quantity, tree_fit
 
 MOST_DOTS = 1500
 """Rows in a swarm."""

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 
 from pybartcausal.design import DataError
 from pybartcausal.design.errors import listing
+from pybartcausal.fits.base import Fit
 from pybartcausal.plots import canvas
-from pybartcausal.plots.words import arm_names, longitudinal
-from pybartcausal.results.fit import Fit
+from pybartcausal.plots.labels import arm_names, longitudinal
 
 
 def steps(fit: Fit, unit: Any, *, ax: Axes | None = None) -> Axes:

@@ -10,18 +10,6 @@ from pybartcausal.engine.jit import compact_kernel, inline, kernel, loop
 from pybartcausal.engine.passes import add_forest
 from pybartcausal.engine.stored import store
 from pybartcausal.engine.sweep import has_room, sweep
-from pybartcausal.sampling.basis import (
-    add_jumps,
-    collapse,
-    draw_treatments,
-    fill,
-    take_off,
-    update_links,
-)
-from pybartcausal.sampling.linear import add_linear, update_groups, update_linear
-from pybartcausal.sampling.noise import draw_hidden, update_covariance, update_variance
-from pybartcausal.sampling.scales import tally_leaves, update_scales
-from pybartcausal.sampling.sparsity import share_out, tally_splits, update_pool
 from pybartcausal.sampling.state import (
     COVARIANCE,
     Data,
@@ -32,6 +20,18 @@ from pybartcausal.sampling.state import (
     Trace,
     Work,
 )
+from pybartcausal.sampling.updates.linear import add_linear, update_groups, update_linear
+from pybartcausal.sampling.updates.loadings import (
+    add_contrasts,
+    collapse,
+    draw_treatments,
+    fill,
+    take_off,
+    update_links,
+)
+from pybartcausal.sampling.updates.noise import draw_hidden, update_covariance, update_variance
+from pybartcausal.sampling.updates.scales import tally_leaves, update_scales
+from pybartcausal.sampling.updates.sparsity import share_out, tally_splits, update_pool
 
 REBUILD = 128
 """Sweeps between rebuilds of the residual from the trees, so that rounding cannot drift."""
@@ -90,8 +90,8 @@ def run(
                     add_linear(term, term.fit)
                 if warm and len(term.directions):
                     update_links(term, data, noise, scales, work, rng)
-                if len(data.unsure):
-                    add_jumps(term, data.unsure, work)
+                if len(data.missing_treatments):
+                    add_contrasts(term, data.missing_treatments, work)
                 if sparse and len(term.keys):
                     tally_splits(forest, term.keys, priors.keys, rng)
             if exact:
@@ -163,8 +163,10 @@ def _trace(data: Data, noise: NoiseState, scales: NDArray, trace: Trace, draw: i
     trace.arms[draw, 0], trace.arms[draw, 1] = noise.arms[0], noise.arms[1]
     for index in range(len(scales)):
         trace.scales[draw, index] = scales[index]["variance"]
-    for index in range(len(data.unsure)):
-        trace.treated[index] += data.treated[data.unsure[index]["wave"], data.unsure[index]["unit"]]
+    for index in range(len(data.missing_treatments)):
+        trace.treated[index] += data.treated[
+            data.missing_treatments[index]["wave"], data.missing_treatments[index]["unit"]
+        ]
 
 
 @loop

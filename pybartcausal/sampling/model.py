@@ -60,7 +60,7 @@ class Trees:
 
 
 @dataclass(frozen=True)
-class Link:
+class LoadingCoefficient:
     """A learnt part of a loading: a coefficient times `direction` (arms × waves)."""
 
     direction: NDArray
@@ -76,7 +76,7 @@ class Term:
     """The fixed part of the loading (arms × waves)."""
     wave: int = 0
     """The wave whose treatment decides a unit's arm."""
-    links: tuple[Link, ...] = ()
+    links: tuple[LoadingCoefficient, ...] = ()
     trees: Trees | None = None
     design: NDArray | None = None
     """Linear columns × padded rows, in float32, with a prior each in `scales`."""

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from pybartcausal.engine.binning import Binned
 from pybartcausal.engine.forest import plant
 from pybartcausal.engine.rules import COLUMN
+from pybartcausal.engine.simd import aligned, padded
 from pybartcausal.engine.trees import MAX_LEAVES
-from pybartcausal.engine.vectors import aligned, padded
 from pybartcausal.sampling import state
 from pybartcausal.sampling.model import Model, Scale, Sparsity, Term, Trees
 from pybartcausal.sampling.state import Data, NoiseState, Priors, TermState, Work
@@ -65,16 +65,26 @@ def start_data(model: Model, rng: np.random.Generator) -> Data:
 
     treatment = np.zeros((waves, units)) if model.treatment is None else model.treatment
     treated = (treatment == 1).astype(np.uint8, order="C")
-    unsure = np.zeros(np.isnan(treatment).sum(), state.UNSURE)
+    missing_treatments = np.zeros(np.isnan(treatment).sum(), state.MISSING_TREATMENT)
     if model.propensity is not None:
-        cells = unsure["wave"], unsure["unit"] = np.nonzero(np.isnan(treatment))
+        cells = missing_treatments["wave"], missing_treatments["unit"] = np.nonzero(
+            np.isnan(treatment)
+        )
         chance = np.clip(model.propensity[cells], 1e-12, 1 - 1e-12)
-        unsure["odds"] = chance / (1 - chance)
+        missing_treatments["odds"] = chance / (1 - chance)
         treated[cells] = rng.random(len(chance)) < chance
     weights = np.ones(units) if model.weights is None else model.weights
     residual = aligned((waves, units), np.float32)
     residual[:] = outcome
-    return Data(outcome, residual, status, threshold, weights.astype(np.float32), treated, unsure)
+    return Data(
+        outcome,
+        residual,
+        status,
+        threshold,
+        weights.astype(np.float32),
+        treated,
+        missing_treatments,
+    )
 
 
 def start_noise(model: Model) -> NoiseState:
@@ -90,9 +100,9 @@ def start_work(data: Data) -> Work:
     waves, units = data.outcome.shape
     wide = aligned((units,), np.float32)
     residual, before, weights = aligned((3, padded(units)), np.float32)
-    jumps = np.zeros((len(data.unsure), waves))
+    contrasts = np.zeros((len(data.missing_treatments), waves))
     return Work(
-        wide, residual, before, weights, np.zeros((2, 2, waves)), data.outcome.copy(), jumps
+        wide, residual, before, weights, np.zeros((2, 2, waves)), data.outcome.copy(), contrasts
     )
 
 

@@ -25,7 +25,7 @@ SCALE = _record(
 KEY = _record("", "base weight count exposure")
 POOL = _record("start stop", "a b concentration")
 TERM = _record("wave weighted leaf_scale stride")
-UNSURE = _record("wave unit", "odds")
+MISSING_TREATMENT = _record("wave unit", "odds")
 NOISE = _record("kind", "df scale")
 CLOCK = _record("sweep kept burn thin warm sparse_from sparse_every reshare")
 
@@ -61,7 +61,7 @@ class Data(NamedTuple):
     threshold: NDArray  # where a probit latent changes class
     weights: NDArray
     treated: NDArray  # (waves, units)
-    unsure: NDArray  # of UNSURE: the missing treatments
+    missing_treatments: NDArray  # of MISSING_TREATMENT: the missing treatments
 
 
 class NoiseState(NamedTuple):
@@ -80,7 +80,7 @@ class Work(NamedTuple):
     weights: NDArray
     small: NDArray  # (2, 2, waves)
     rebuilt: NDArray  # the residual, worked out afresh
-    jumps: NDArray  # (missing treatments, waves)
+    contrasts: NDArray  # (missing treatments, waves)
 
 
 class Priors(NamedTuple):

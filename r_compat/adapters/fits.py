@@ -9,12 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pybartcausal.design import Table
-from pybartcausal.results.causal import CausalFit
-from pybartcausal.results.cross_section import BartFit, CrossSectionFit
-from pybartcausal.results.fit import split_shares
-from pybartcausal.results.posterior import Posterior
-from pybartcausal.results.surface import Surface
-from pybartcausal.sampling.chains import Sampler
+from pybartcausal.fits.base import split_shares
+from pybartcausal.fits.causal import CausalFit
+from pybartcausal.fits.cross_section import BartFit, CrossSectionFit
+from pybartcausal.posterior.draws import Posterior
+from pybartcausal.predictors.surface import Surface
+from pybartcausal.sampling.run.sampler import Sampler
 from r_compat.adapters.packages import require
 from r_compat.adapters.session import Answer
 

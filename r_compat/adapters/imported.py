@@ -9,14 +9,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pybartcausal.design import DataError, Table, as_frame
-from pybartcausal.design.syntax import quote
-from pybartcausal.design.table import indicator_names
+from pybartcausal.design.columns.table import indicator_names
+from pybartcausal.design.formula.syntax import quote
+from pybartcausal.fits.cross_section import BartFit
 from pybartcausal.models.outcome import Outcome
 from pybartcausal.models.priors import BartPrior, NoisePrior
 from pybartcausal.models.reading import Reading, unused_name
-from pybartcausal.results.cross_section import BartFit
-from pybartcausal.results.surface import Surface
-from pybartcausal.sampling.chains import Sampler
+from pybartcausal.predictors.surface import Surface
+from pybartcausal.sampling.run.sampler import Sampler
 from r_compat.adapters.fits import RBartFit, scalars_of
 from r_compat.adapters.imported_trees import Meaning, Nodes, in_batches, tree_part
 from r_compat.adapters.packages import interface

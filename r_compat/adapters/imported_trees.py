@@ -12,7 +12,7 @@ from pybartcausal.engine.binning import ORDERED, OTHER_LEVELS, Grid
 from pybartcausal.engine.rules import MAX_CUTS, MAX_LEVELS, MISSING_BIT, MISSING_LEFT
 from pybartcausal.engine.stored import StoredForest
 from pybartcausal.engine.trees import LEAF, MAX_LEAVES
-from pybartcausal.results.parts import Coder, TreePart
+from pybartcausal.predictors.forest import Coder, TreePart
 
 BATCH = 200
 

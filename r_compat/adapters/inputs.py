@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pybartcausal.design import Column, DataError, Table
+from pybartcausal.design.columns.table import check_width, indicator_names, indicators
 from pybartcausal.design.errors import listing
-from pybartcausal.design.table import check_width, indicator_names, indicators
 
 
 @dataclass(frozen=True)

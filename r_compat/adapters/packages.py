@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from pybartcausal.results.summary import Summary
+from pybartcausal.posterior.summary import Summary
 
 PACKAGES = ("dbarts", "bcf", "bartCause", "bartMachine", "grf", "gesttools", "ltmle")
 GET_R = "conda install -c conda-forge r-base rpy2"

@@ -4,7 +4,7 @@ from dataclasses import fields, is_dataclass, replace
 from typing import Any, TypeVar
 
 from pybartcausal.engine.binning import Cuts
-from pybartcausal.models.bcf_terms import BcfPrior
+from pybartcausal.models.bcf.terms import BcfPrior
 from pybartcausal.models.priors import BartPrior
 
 P = TypeVar("P", BartPrior, BcfPrior)

@@ -9,9 +9,9 @@ from pybartcausal.design import Table
 from pybartcausal.models.outcome import Outcome
 from pybartcausal.models.priors import BartPrior
 from pybartcausal.models.reading import Reading
-from pybartcausal.results.extras import Estimated
-from pybartcausal.results.surface import Surface
-from pybartcausal.sampling.chains import Sampler
+from pybartcausal.predictors.propensity import PropensityModel
+from pybartcausal.predictors.surface import Surface
+from pybartcausal.sampling.run.sampler import Sampler
 from r_compat.adapters.fits import linked
 from r_compat.adapters.inputs import Coding
 from r_compat.adapters.priors import checked
@@ -42,6 +42,6 @@ def ensure_propensity(reading: Reading, sampler: Sampler, prior: BartPrior, pack
         coding = Coding.of(package, table, (column.name for column in reading.recipe.columns))
         short = sampler.inner(0, chains=2, burn=500, draws=125, thin=4)
         regression = Regression.of(coding, table, outcome, TREES, checked(prior, "dbarts"), short)
-        model = Estimated(Surface.of([_Chance(regression)]), 1)  # type: ignore[list-item]
+        model = PropensityModel(Surface.of([_Chance(regression)]), 1)  # type: ignore[list-item]
         reading.add("propensity", model, model.mean(reading.table))
     return reading.extras["propensity"].name

@@ -7,7 +7,7 @@ from pybartcausal.design import Table
 from pybartcausal.models.learners import refuse_moderators
 from pybartcausal.models.priors import BartPrior
 from pybartcausal.models.reading import Reading
-from pybartcausal.sampling.chains import Sampler, SamplerOptions
+from pybartcausal.sampling.run.sampler import Sampler, SamplerOptions
 from r_compat.adapters.fits import Quantities, RCausalFit, contrasted, made_by, r_seed, scalars_of
 from r_compat.adapters.inputs import Coding, anonymous
 from r_compat.adapters.packages import require

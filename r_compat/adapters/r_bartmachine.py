@@ -8,7 +8,7 @@ import pandas as pd
 from pybartcausal.design import Table
 from pybartcausal.models.priors import BartPrior, check_trees
 from pybartcausal.models.reading import Reading
-from pybartcausal.sampling.chains import Sampler, SamplerOptions
+from pybartcausal.sampling.run.sampler import Sampler, SamplerOptions
 from r_compat.adapters.fits import Quantities, RBartFit, made_by, r_seed, scalars_of
 from r_compat.adapters.inputs import aliased
 from r_compat.adapters.priors import checked

@@ -7,11 +7,11 @@ from typing import Any, Unpack
 import numpy as np
 
 from pybartcausal.design import DataError, Table
-from pybartcausal.models.bcf_terms import BcfPrior
+from pybartcausal.models.bcf.terms import BcfPrior
 from pybartcausal.models.outcome import Outcome
 from pybartcausal.models.priors import with_trees
 from pybartcausal.models.reading import Reading
-from pybartcausal.sampling.chains import Sampler, SamplerOptions
+from pybartcausal.sampling.run.sampler import Sampler, SamplerOptions
 from r_compat.adapters.fits import Quantities, RCausalFit, contrasted, made_by, r_seed
 from r_compat.adapters.inputs import Coding
 from r_compat.adapters.packages import require

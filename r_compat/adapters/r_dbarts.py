@@ -11,7 +11,7 @@ from pybartcausal.models.assembly import split_shares
 from pybartcausal.models.outcome import Outcome
 from pybartcausal.models.priors import BartPrior, check_trees
 from pybartcausal.models.reading import Reading
-from pybartcausal.sampling.chains import Sampler, SamplerOptions
+from pybartcausal.sampling.run.sampler import Sampler, SamplerOptions
 from r_compat.adapters.fits import Quantities, RBartFit, linked, made_by, r_seed, scalars_of
 from r_compat.adapters.inputs import Coding
 from r_compat.adapters.priors import checked

@@ -9,10 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pybartcausal.design import Column, DataError, FormulaError, Table
-from pybartcausal.models.gmethods import default_models, grid
-from pybartcausal.results.estimates import Estimates
-from pybartcausal.results.gmethods import GEstimate
-from pybartcausal.sampling.chains import Sampler, whole_number
+from pybartcausal.gmethods import default_models, grid
+from pybartcausal.gmethods.results import GEstimate
+from pybartcausal.posterior.estimates import Estimates
+from pybartcausal.sampling.run.sampler import Sampler, whole_number
 from r_compat.adapters.fits import r_seed
 from r_compat.adapters.inputs import anonymous
 from r_compat.adapters.packages import require
@@ -124,7 +124,7 @@ def _estimates(psi: NDArray, replicates: NDArray | None, index: pd.Index) -> Est
     return Estimates(pd.Series(psi, index), covariance, replicates)
 
 
-def _long_frame(panel: grid.Grid, adjusters: NDArray, final: bool) -> Table:
+def _long_frame(panel: grid.PanelArrays, adjusters: NDArray, final: bool) -> Table:
     """A row per unit and wave, sorted by unit, with nothing after a unit's first gap."""
     used = slice(panel.first, None)
     x, treatment, y = adjusters[:, used], panel.treatment[:, used], panel.y[used]

@@ -11,10 +11,10 @@ from pybartcausal.design import DataError, row_labels
 from pybartcausal.models.learners import refuse_moderators
 from pybartcausal.models.priors import check_trees
 from pybartcausal.models.reading import Reading
-from pybartcausal.results.estimates import Estimates
-from pybartcausal.results.posterior import check_level
-from pybartcausal.results.summary import Summary
-from pybartcausal.sampling.chains import Sampler
+from pybartcausal.posterior.draws import check_level
+from pybartcausal.posterior.estimates import Estimates
+from pybartcausal.posterior.summary import Summary
+from pybartcausal.sampling.run.sampler import Sampler
 from r_compat.adapters.fits import r_seed
 from r_compat.adapters.inputs import Coding
 from r_compat.adapters.packages import require

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from pybartcausal.design import Column, FormulaError, Table
-from pybartcausal.models.gmethods import grid, regimes, timeline
-from pybartcausal.models.gmethods.targeting import History, followers
-from pybartcausal.results.estimates import Estimates
-from pybartcausal.results.gmethods import RegimeContrast
+from pybartcausal.gmethods import grid, regimes, timeline
+from pybartcausal.gmethods.results import RegimeContrast
+from pybartcausal.gmethods.targeting import Timeline, followers
+from pybartcausal.posterior.estimates import Estimates
 from r_compat.adapters.packages import require
 from r_compat.adapters.session import call
 
@@ -84,7 +84,7 @@ def ltmle(
     )
 
 
-def _wide_frame(past: History) -> Table:
+def _wide_frame(past: Timeline) -> Table:
     """A column per node in time order, named by its kind, and missing once a unit has left."""
     columns: dict[str, np.ndarray] = {}
     written, present = 1, np.ones(len(past.y), bool)

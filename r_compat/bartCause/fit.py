@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pybartcausal.results.cross_section import BartFit
+from pybartcausal.fits.cross_section import BartFit
 from r_compat.bartCause import averages
 from r_compat.bartCause.averages import Average
 from r_compat.bartCause.inputs import Inputs

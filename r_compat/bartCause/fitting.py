@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pybartcausal.design import Table
-from pybartcausal.design.syntax import quote
+from pybartcausal.design.formula.syntax import quote
 from pybartcausal.models.reading import unused_name
 from r_compat import dbarts
 from r_compat.bartCause.fit import Bartc, support

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pybartcausal.design import DataError, row_labels
-from pybartcausal.results.extras import checked_values
+from pybartcausal.design.row_options import checked_values
 from r_compat.bartCause import averages
 from r_compat.bartCause.fit import TOTAL, Bartc, support
 from r_compat.bartCause.fitting import propensity

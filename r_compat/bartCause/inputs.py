@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from pybartcausal.design import DataError, Table, as_frame, build, from_arrays, row_labels
 from pybartcausal.design.errors import in_rows
-from pybartcausal.design.syntax import quote
+from pybartcausal.design.formula.syntax import quote
+from pybartcausal.design.row_options import checked_values
 from pybartcausal.models.reading import unused_name
-from pybartcausal.results.extras import checked_values
 from r_compat.bartCause.rows import Units
 from r_compat.dbarts import Bart
 from r_compat.spelling.arguments import subset_rows

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pybartcausal.design import Table
-from pybartcausal.results.cross_section import BartFit
-from pybartcausal.results.surface import Evaluation, row_blocks
+from pybartcausal.fits.cross_section import BartFit
+from pybartcausal.predictors.surface import Evaluation, row_blocks
 from r_compat.spelling.results import with_noise
 
 SCORE_BOUND = 0.025

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pybartcausal.design import Column, Table, as_frame, build, from_arrays
-from pybartcausal.results.extras import checked_values
+from pybartcausal.design.row_options import checked_values
 from r_compat.spelling.matrices import Coding, entries_of, outcome_as_given, refuse_gaps
 
 _ADVICE = " Set use_missing_data=True, or replace_missing_data_with_x_j_bar=True."

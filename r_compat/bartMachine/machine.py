@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pybartcausal import Posterior
-from pybartcausal.results.cross_section import BartFit
+from pybartcausal.fits.cross_section import BartFit
 from r_compat.bartMachine.data import Data
 from r_compat.spelling.matrices import linear_sd
 from r_compat.spelling.results import RList, noise_stream

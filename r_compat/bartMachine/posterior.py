@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from pybartcausal import Posterior
 from pybartcausal.design import DataError, row_labels
+from pybartcausal.design.columns.labels import label_of, match_labels
 from pybartcausal.design.errors import listing
-from pybartcausal.design.labels import label_of, match_labels
+from pybartcausal.design.row_options import checked_values
 from pybartcausal.engine.trees import LEAF
-from pybartcausal.results.convergence import Chains
-from pybartcausal.results.extras import checked_values
+from pybartcausal.posterior.convergence import Chains
 from r_compat.bartMachine.machine import BartMachine
 from r_compat.spelling.arguments import choice, count, number
 from r_compat.spelling.results import Fields, burn_in, stacked, tree_numbers, with_noise

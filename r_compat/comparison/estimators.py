@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pybartcausal.models.gest import gest
-from pybartcausal.models.ltmle import ltmle
-from pybartcausal.results.causal import CausalFit
-from pybartcausal.results.gmethods import GEstimate, RegimeContrast
-from pybartcausal.results.linear import design_matrix, regression_columns
+from pybartcausal.fits.causal import CausalFit
+from pybartcausal.gmethods.gest import gest
+from pybartcausal.gmethods.ltmle import ltmle
+from pybartcausal.gmethods.results import GEstimate, RegimeContrast
+from pybartcausal.predictors.linear import design_matrix, regression_columns
 from r_compat import adapters
 from r_compat.adapters.r_gesttools import ONE_CENSORING_MODEL
 from r_compat.adapters.session import call

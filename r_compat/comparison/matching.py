@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from pybartcausal.engine.binning import Cuts
+from pybartcausal.fits.causal import CausalFit
+from pybartcausal.fits.cross_section import CrossSectionFit
 from pybartcausal.models import learners
 from pybartcausal.models.bart import bart
-from pybartcausal.models.bcf import bcf
-from pybartcausal.models.bcf_terms import BcfPrior
+from pybartcausal.models.bcf.estimator import bcf
+from pybartcausal.models.bcf.terms import BcfPrior
 from pybartcausal.models.priors import BartPrior, with_trees
-from pybartcausal.results.causal import CausalFit
-from pybartcausal.results.cross_section import CrossSectionFit
-from pybartcausal.results.posterior import Posterior
+from pybartcausal.posterior.draws import Posterior
 from r_compat import adapters
 from r_compat.adapters.priors import P, nearest
 from r_compat.comparison.monte_carlo import Moments

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pybartcausal.results.posterior import Posterior
+from pybartcausal.posterior.draws import Posterior
 
 LEAST_CHAINS = 4
 

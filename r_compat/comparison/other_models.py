@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from pybartcausal.design import Column, Table
-from pybartcausal.results.causal import CausalFit
-from pybartcausal.results.longitudinal import LongitudinalFit
+from pybartcausal.fits.causal import CausalFit
+from pybartcausal.fits.panel import LongitudinalFit
 from r_compat import adapters
 from r_compat.adapters.inputs import aliased
 from r_compat.comparison.monte_carlo import Moments

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pybartcausal.results.summary import Summary
+from pybartcausal.posterior.summary import Summary
 from r_compat.comparison.verdicts import VERDICTS, worst
 
 _FORMATS = {"gap": "{:.2g}", "MC error": "{:.2g}", "p": "{:.2g}", "verdict": "{}"}

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pybartcausal.results.averages import ratio, weighted_sums
-from pybartcausal.results.fit import Fit
-from pybartcausal.results.posterior import Posterior
+from pybartcausal.fits.base import Fit
+from pybartcausal.posterior.averages import ratio, weighted_sums
+from pybartcausal.posterior.draws import Posterior
 from r_compat.comparison.monte_carlo import Moments
 
 

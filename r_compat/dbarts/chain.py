@@ -8,8 +8,8 @@ from pybartcausal.engine.jit import kernel
 from pybartcausal.engine.passes import reroute
 from pybartcausal.engine.stored import StoredForest, store
 from pybartcausal.sampling import state
-from pybartcausal.sampling.chain import Chain, Draws, Schedule
 from pybartcausal.sampling.model import Model
+from pybartcausal.sampling.run.chain import Chain, Draws, Schedule
 
 BATCH = 64
 """Draws, or discarded sweeps, between returns to Python, where Ctrl-C is seen."""

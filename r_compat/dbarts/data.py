@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 import pybartcausal as pbc
 from pybartcausal.design import DataError, Table, as_frame, build, from_arrays, row_labels
+from pybartcausal.design.columns.screening import warn
 from pybartcausal.design.errors import in_rows, listing
-from pybartcausal.design.screening import warn
+from pybartcausal.design.row_options import checked_values
+from pybartcausal.fits.cross_section import BartFit
 from pybartcausal.models.reading import unused_name
-from pybartcausal.results.cross_section import BartFit
-from pybartcausal.results.extras import checked_values
 from r_compat.spelling.arguments import dotted, optional, refuse, subset_rows
 from r_compat.spelling.matrices import Coding, native_frame, outcome_as_given, terms
 from r_compat.spelling.results import RList

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from pybartcausal import Posterior
 from pybartcausal.design import Column, DataError, Table
+from pybartcausal.design.row_options import checked_values
+from pybartcausal.fits.cross_section import BartFit
 from pybartcausal.models.reading import unused_name
-from pybartcausal.results.cross_section import BartFit
-from pybartcausal.results.extras import checked_values
-from pybartcausal.results.parts import GroupPart
-from pybartcausal.results.surface import Addend, Surface
+from pybartcausal.predictors.groups import GroupPart
+from pybartcausal.predictors.surface import Addend, Surface
 from r_compat.dbarts.data import Data, Rows
 from r_compat.dbarts.sampler import dbartsSampler
 from r_compat.dbarts.settings import Control

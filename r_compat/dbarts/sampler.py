@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pybartcausal.design import DataError, Table
+from pybartcausal.design.row_options import checked_values
 from pybartcausal.engine.stored import StoredForest
-from pybartcausal.results.extras import checked_values
-from pybartcausal.results.parts import Coder
+from pybartcausal.predictors.forest import Coder
 from r_compat.dbarts.data import Rows
 from r_compat.dbarts.state import State
 from r_compat.dbarts.trees import chosen_nodes, tree_frame

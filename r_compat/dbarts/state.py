@@ -14,9 +14,9 @@ from pybartcausal.engine.stored import StoredForest
 from pybartcausal.models.assembly import Assembly, split_shares
 from pybartcausal.models.outcome import Outcome
 from pybartcausal.models.priors import check_trees
-from pybartcausal.results.parts import Coder, TreePart
-from pybartcausal.sampling.chain import Draws
-from pybartcausal.sampling.chains import Sampler
+from pybartcausal.predictors.forest import Coder, TreePart
+from pybartcausal.sampling.run.chain import Draws
+from pybartcausal.sampling.run.sampler import Sampler
 from r_compat.dbarts.chain import OpenChain
 from r_compat.dbarts.data import Data, Rows, refuse_probit_weights
 from r_compat.dbarts.settings import Control

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from pybartcausal.engine.trees import LEAF
-from pybartcausal.results.parts import TreePart
+from pybartcausal.predictors.forest import TreePart
 from r_compat.dbarts.data import Rows
 from r_compat.spelling.arguments import positions
 from r_compat.spelling.results import tree_numbers

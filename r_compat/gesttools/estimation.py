@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pybartcausal.models.gmethods import bootstrap, grid, inference
+from pybartcausal.gmethods import bootstrap, grid, inference
 from r_compat.gesttools.translate import Call, translate
 from r_compat.spelling.arguments import count, run_options
 from r_compat.spelling.results import RList

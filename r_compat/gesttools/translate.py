@@ -9,9 +9,9 @@ import pandas as pd
 
 from pybartcausal import design
 from pybartcausal.design import DataError, FormulaError, Panel
-from pybartcausal.design.syntax import quote
-from pybartcausal.models.gmethods import grid, problem, regression
-from pybartcausal.models.gmethods.problem import Columns, Nuisance, Problem
+from pybartcausal.design.formula.syntax import quote
+from pybartcausal.gmethods import grid, problem, regression
+from pybartcausal.gmethods.problem import Columns, Nuisance, Problem
 from r_compat.spelling import arguments
 
 

@@ -9,10 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pybartcausal.design import Column, DataError, Design, Recipe, Table
+from pybartcausal.design.columns.table import check_width
 from pybartcausal.design.errors import in_rows, listing
-from pybartcausal.design.syntax import parse, quote
-from pybartcausal.design.table import check_width
-from pybartcausal.design.transforms import Evaluator
+from pybartcausal.design.formula.syntax import parse, quote
+from pybartcausal.design.formula.transforms import Evaluator
 from pybartcausal.models.outcome import residual_sd
 from pybartcausal.models.reading import unused_name
 

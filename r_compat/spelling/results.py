@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pybartcausal.engine.trees import LEAF
-from pybartcausal.models.refit import refit
-from pybartcausal.results.cross_section import BartFit
-from pybartcausal.results.parts import TreePart
+from pybartcausal.fits.cross_section import BartFit
+from pybartcausal.predictors.forest import TreePart
+from pybartcausal.refitting import refit
 
 
 class RList:

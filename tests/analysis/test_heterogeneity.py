@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import pybartcausal as pbc
 from pybartcausal.analysis.scores import innovations
-from pybartcausal.design.history import by_wave
+from pybartcausal.design.panel.history import by_wave
 from tests.analysis.fits import CAUSAL_KINDS, SMALL, cross_section, fit_of
 
 analysis = pbc.analysis

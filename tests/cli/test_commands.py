@@ -9,7 +9,7 @@ import pytest
 
 import pybartcausal as pbc
 from pybartcausal.cli.words import for_commands
-from tests.results.saved.examples import SMALL, fitted, panel, people
+from tests.saved.examples import SMALL, fitted, panel, people
 
 QUICK = "--chains 2 --burn 20 --draws 8 --thin 1 --seed 1 --jobs 1"
 BCF = f"--trees 5,3 --propensity 0.5 {QUICK}"

@@ -8,8 +8,8 @@ import pytest
 
 import pybartcausal as pbc
 from pybartcausal.cli.subgroups import effect_by, most_telling
-from tests.results.saved.examples import PANEL, SMALL, fitted, panel, people
-from tests.results.test_render import Page
+from tests.posterior.test_markup import Page
+from tests.saved.examples import PANEL, SMALL, fitted, panel, people
 
 pytestmark = pytest.mark.filterwarnings("ignore::pybartcausal.ConvergenceWarning")
 

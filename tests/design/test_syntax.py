@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pybartcausal.design import FormulaError
-from pybartcausal.design.syntax import Node, parse, quote
+from pybartcausal.design.formula.syntax import Node, parse, quote
 
 
 @given(st.text(max_size=8))

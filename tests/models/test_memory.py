@@ -12,7 +12,7 @@ import pytest
 
 import pybartcausal as pbc
 from pybartcausal.models import footprint
-from pybartcausal.sampling.chain import Chain
+from pybartcausal.sampling.run.chain import Chain
 from tests.models.cases import FORESTS, fit, main, people, report
 
 pytestmark = pytest.mark.filterwarnings("ignore::pybartcausal.ConvergenceWarning")

@@ -22,7 +22,7 @@ def answer(name="bart"):
 """
 INTERRUPTED = """
 import signal, sys, time
-from pybartcausal.sampling.chain import Chain
+from pybartcausal.sampling.run.chain import Chain
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 before, advance, calls = answer("bcf"), Chain.advance, []

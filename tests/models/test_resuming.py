@@ -11,14 +11,15 @@ from hypothesis import strategies as st
 import pybartcausal as pbc
 from pybartcausal import parallel
 from pybartcausal.engine import forest
-from pybartcausal.sampling.chain import Chain
+from pybartcausal.sampling.run.chain import Chain
 from tests.models.cases import EVERY, fit, fit_panel, main, panel, people, same
 from tests.models.test_processes import posix, python
 
 LONG = {"burn": 20, "draws": 20, "thin": 500, "seed": None}
 KILLED = f"""
 import os, signal, sys
-from pybartcausal.sampling import chains, snapshots
+from pybartcausal.sampling.run import sampler as chains
+from pybartcausal.sampling.run import checkpoints as snapshots
 from tests.models.cases import fit, people
 
 chains.CHECKPOINT_SECONDS, write = 0.0, snapshots.Place.write

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from pybartcausal.sampling.chain import Chain
+from pybartcausal.sampling.run.chain import Chain
 from tests.models.cases import EVERY, fit, main, people, same
 
 DATA = people()

@@ -40,7 +40,7 @@ def test_regression_fields(study):
 
 @pytest.mark.parametrize("options", [{}, {"s_sq_y": "var"}, {"sig_sq_est": 7.0}])
 def test_the_noise_prior_is_calibrated_by_sig_sq_est(study, options, monkeypatch):
-    from pybartcausal.sampling.chains import Sampler
+    from pybartcausal.sampling.run.sampler import Sampler
 
     models, run = [], Sampler.run
     monkeypatch.setattr(Sampler, "run", lambda s, m, label: models.extend(m) or run(s, m, label))

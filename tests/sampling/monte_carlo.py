@@ -4,7 +4,7 @@ import numpy as np
 from scipy import stats
 
 from pybartcausal.engine.binning import Cuts, Grid
-from pybartcausal.sampling.chain import Chain, Schedule
+from pybartcausal.sampling.run.chain import Chain, Schedule
 
 FALSE_ALARM = 1e-4
 """The chance that a right sampler fails one test, shared among that test's comparisons."""

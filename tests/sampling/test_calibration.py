@@ -15,7 +15,7 @@ import pytest
 from scipy import stats
 
 import pybartcausal as pbc
-from pybartcausal.sampling.chains import Sampler
+from pybartcausal.sampling.run.sampler import Sampler
 from pybartcausal.sampling.start import scales_of
 from tests.sampling.monte_carlo import FALSE_ALARM, run
 from tests.sampling.reference_model import Parameters, draw_parameters, with_new_outcome

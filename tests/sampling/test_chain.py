@@ -6,8 +6,8 @@ import pytest
 from pybartcausal.engine.binning import Cuts, Grid
 from pybartcausal.engine.stored import StoredForest
 from pybartcausal.engine.trees import MAX_LEAVES
-from pybartcausal.sampling.chain import Chain, Schedule
 from pybartcausal.sampling.model import Model, Noise, Scale, Term, Trees
+from pybartcausal.sampling.run.chain import Chain, Schedule
 from tests.sampling.reference_trees import goes_left
 
 N = 2 * 4096 + 131

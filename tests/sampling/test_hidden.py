@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pybartcausal.engine.vectors import aligned
-from pybartcausal.sampling.chain import Chain, Schedule
+from pybartcausal.engine.simd import aligned
 from pybartcausal.sampling.model import Model, Noise, Scale, Term
+from pybartcausal.sampling.run.chain import Chain, Schedule
 from tests.sampling.monte_carlo import BATCHES, assert_chances, run
 
 NA = np.nan

@@ -9,10 +9,10 @@ from typing import Any, Self
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 
-from pybartcausal.results.posterior import Posterior
-from pybartcausal.results.shap import Shap
-from pybartcausal.results.summary import Summary
-from pybartcausal.sampling.chain import Schedule
+from pybartcausal.explain.shapley import Shap
+from pybartcausal.posterior.draws import Posterior
+from pybartcausal.posterior.summary import Summary
+from pybartcausal.sampling.run.chain import Schedule
 from validation.speed.timing import schedule_of
 
 Peer = Callable[[], float]

@@ -11,8 +11,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from pybartcausal.models.gest import gest
-from pybartcausal.models.ltmle import ltmle
+from pybartcausal.gmethods.gest import gest
+from pybartcausal.gmethods.ltmle import ltmle
 from r_compat.gesttools import gestboot, gestMultiple
 from validation.files import seconds
 from validation.gmethods.record import run_gesttools

@@ -11,8 +11,8 @@ import pandas as pd
 from scipy.special import expit
 
 from pybartcausal.datasets.gest import gesttools_panel
-from pybartcausal.models.gest import gest
-from pybartcausal.models.ltmle import ltmle
+from pybartcausal.gmethods.gest import gest
+from pybartcausal.gmethods.ltmle import ltmle
 from validation.gmethods.scoring import average, score
 
 

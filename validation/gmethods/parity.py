@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from pybartcausal.models.ltmle import ltmle
+from pybartcausal.gmethods.ltmle import ltmle
 from r_compat import gesttools
 from validation.gmethods import cases
 

@@ -12,8 +12,8 @@ import pandas as pd
 
 from pybartcausal.datasets.gest import gesttools_panel
 from pybartcausal.datasets.longitudinal import Seed
-from pybartcausal.models.ltmle import ltmle
-from pybartcausal.results.estimands import OverlapWarning
+from pybartcausal.fits.estimands import OverlapWarning
+from pybartcausal.gmethods.ltmle import ltmle
 from r_compat.gesttools import FormatData, gestboot, gestMultiple
 from validation.gmethods.scoring import average, score
 

@@ -16,7 +16,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 import pybartcausal as pbc
-from pybartcausal.sampling.chain import Schedule
+from pybartcausal.sampling.run.chain import Schedule
 from r_compat import adapters
 from validation.speed.problems import Problem
 

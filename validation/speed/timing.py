@@ -9,8 +9,8 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from pybartcausal.results.convergence import Chains, diagnose
-from pybartcausal.sampling.chain import Schedule
+from pybartcausal.posterior.convergence import Chains, diagnose
+from pybartcausal.sampling.run.chain import Schedule
 from validation.speed.cases import Case
 from validation.speed.contenders import COMPILED_PER_SHAPE, Contender
 from validation.speed.problems import Problem

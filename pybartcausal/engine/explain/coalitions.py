@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from pybartcausal.engine.explain.boxes import Boxes, BoxSum
 from pybartcausal.engine.jit import as_int, inline, kernel
 from pybartcausal.engine.rules import split_rows
+from pybartcausal.engine.simd import WORD, aligned, masked_add, masked_sum
 from pybartcausal.engine.trees import MAX_LEAVES
-from pybartcausal.engine.vectors import WORD, aligned, masked_add, masked_sum
 
 FREE, INSIDE, OUTSIDE = 0, 1, 2
 """A player's place: in some coalitions and not others, in all, or in none."""

@@ -6,7 +6,7 @@ import pytest
 
 import pybartcausal as pbc
 from pybartcausal.design import build
-from pybartcausal.results.cross_section import BartFit
+from pybartcausal.fits.cross_section import BartFit
 from r_compat import adapters, from_dbarts
 from r_compat.adapters.packages import interface
 from r_compat.adapters.session import from_r, to_r

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from pybartcausal import Posterior
-from pybartcausal.results.convergence import Chains
+from pybartcausal.posterior.convergence import Chains
 from r_compat.comparison.monte_carlo import Moments, gap, gaps
 
 

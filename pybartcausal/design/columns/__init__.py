@@ -1,0 +1,1 @@
+"""Columns of a data frame: finding, converting, coding and screening them."""

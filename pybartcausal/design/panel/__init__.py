@@ -1,0 +1,1 @@
+"""Panels: where each row sits among units and waves, and a unit's history."""

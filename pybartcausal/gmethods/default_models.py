@@ -1,0 +1,126 @@
+"""The models that `gest` fits unless told otherwise: lags, wave intercepts and drop-out."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pybartcausal.design import DataError, build, row_values
+from pybartcausal.gmethods import problem, regression
+from pybartcausal.gmethods.grid import PanelArrays, check_size, filled, on_grid, varies
+from pybartcausal.gmethods.problem import Columns, Nuisance, Problem
+
+
+def adjusters(grid: PanelArrays, history: int, wave_effects: bool) -> np.ndarray:
+    """What is known before each wave's treatment: (columns, waves, units)."""
+    waves, units = grid.y.shape
+    changing = grid.covariates[varies(grid.covariates, 1).any(axis=1)]
+    outcome = filled(grid.y[None]) if np.isfinite(grid.y[:-1]).any() else grid.covariates[:0]
+    treatment = np.where(np.isnan(grid.treatment).all(axis=2, keepdims=True), 0.0, grid.treatment)
+    past = np.concatenate([treatment, outcome, changing])
+    lags = range(1, min(history, waves - 1) + 1)
+    check_size(len(grid.covariates) + len(lags) * len(past) + waves * wave_effects, grid.panel)
+    # Before the first wave nobody is treated; the rest take their means, which scales well.
+    start = np.nanmean(past, axis=(1, 2), keepdims=True)
+    start[: len(treatment)] = 0.0
+    parts = [grid.covariates]
+    for k in lags:
+        parts.append(
+            np.concatenate([np.broadcast_to(start, (len(past), k, units)), past[:, :-k]], 1)
+        )
+    if wave_effects:
+        indicators = np.eye(waves)[grid.first + 1 :, :, None]
+        parts.append(np.broadcast_to(indicators, (len(indicators), waves, units)))
+    return np.concatenate(parts)
+
+
+def assemble(
+    grid: PanelArrays,
+    x: np.ndarray,
+    *,
+    final: bool,
+    pooled: bool,
+    max_lag: int | None,
+    propensity: object,
+    propensity_terms: str | None,
+    censoring_terms: str | None,
+) -> Problem:
+    """The problem whose outcome model has the columns `x`."""
+    used = slice(grid.first, None)
+    treatment_model = _treatment_model(grid, x, propensity, propensity_terms)
+    dropout_x = (
+        np.concatenate([x, grid.treatment])
+        if censoring_terms is None
+        else grid.terms(censoring_terms)
+    )
+    dropout_x, y = dropout_x[:, used], grid.y[used]
+    columns = Columns.of(
+        x[:, used], treatment_model.columns.rows & np.isfinite(dropout_x).all(axis=0)
+    )
+    outcomes = [len(y) - 1] if final else np.flatnonzero(varies(y, 1)).tolist()
+
+    lost = np.isnan(y) & np.isin(np.arange(len(y)), outcomes)[:, None]
+    if grid.lost is not None:
+        lost |= grid.lost[used]
+    before = _dropout_model("missing outcomes", dropout_x, columns.rows, lost)
+    leaves = np.zeros_like(lost)
+    leaves[:-1] = ~columns.rows[1:]
+    if censoring_terms is None and leaves.any():
+        dropout_x = np.concatenate([dropout_x, _latest_outcome(y)])
+    after = _dropout_model("drop-out", dropout_x, columns.rows & ~lost, leaves)
+
+    if final:
+        steps = problem.final_outcome_steps([columns] * len(y), pooled)
+    else:
+        count = len(y) if max_lag is None else min(max_lag + 1, len(y))
+        steps = problem.repeated_outcome_steps([columns] * count, outcomes, pooled)
+    return Problem.of(
+        y=y,
+        binary=grid.binary_outcome,
+        treatment=grid.treatment[:, used],
+        modifiers=grid.modifiers[:, used],
+        linked=columns.rows,
+        propensity=treatment_model,
+        losses=(before, after),
+        steps=steps,
+    )
+
+
+def _latest_outcome(y: np.ndarray) -> np.ndarray:
+    """The wave's outcome as a regressor, at its mean where it was not measured."""
+    return np.nan_to_num(y - np.nanmean(y))[None]
+
+
+def _treatment_model(
+    grid: PanelArrays, x: np.ndarray, known: object, terms: str | None
+) -> Nuisance:
+    recipe, used = grid.recipe, slice(grid.first, None)
+    family = regression.logistic if grid.treatment_levels else regression.linear
+    if terms is not None:
+        if known is not None:
+            raise ValueError("Give propensity or propensity_terms, not both.")
+        # Refuses terms that read the wave's own outcome or treatment.
+        formula = f"{recipe.outcome_source} ~ {terms} | {recipe.treatment_source}"
+        build(formula, grid.frame, causal=True, panel=grid.panel, binary_treatment=False)
+        x = grid.terms(terms)
+    if known is None:
+        return Nuisance.of("treatment", x[:, used], grid.treatment[:, used], family)
+    if len(grid.treatment) > 1:
+        raise ValueError(
+            "propensity holds one value per row, so it needs a two-level treatment or a dose."
+        )
+    values = row_values(grid.frame, known, "propensity")
+    if family is regression.logistic and ((values < 0) | (values > 1)).any():
+        raise DataError("propensity must lie between 0 and 1.")
+    mean = on_grid(grid.panel, values[None])[:, grid.first : len(grid.y)]
+    model = Nuisance.of("treatment", mean, grid.treatment[:, used], family)
+    return replace(model, known=np.nan_to_num(mean))
+
+
+def _dropout_model(
+    name: str, x: np.ndarray, at_risk: np.ndarray, lost: np.ndarray
+) -> Nuisance | None:
+    """A pooled logistic model over the waves in which anybody is lost."""
+    at_risk = at_risk & (at_risk & lost).any(axis=1, keepdims=True)
+    if not at_risk.any():
+        return None
+    return Nuisance.of(name, x, np.where(at_risk, lost, np.nan)[None], regression.logistic)

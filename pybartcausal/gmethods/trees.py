@@ -1,0 +1,92 @@
+"""BART for the nuisance models, cross-fitted: a unit's predictions come from other units' data."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from pybartcausal.gmethods import regression
+from pybartcausal.gmethods.estimator import Estimator, StepFailure
+from pybartcausal.gmethods.problem import Nuisance, Problem
+from pybartcausal.models.bart import bart
+
+FOLDS = 5
+_EDGE = 1e-4  # keeps predictions off 0 and 1
+
+
+class CrossFit:
+    """Posterior means from BART, with one split of the units for all models."""
+
+    def __init__(self, units: int, seed: int | None) -> None:
+        self._rng = np.random.default_rng(seed)
+        self._fold = self._rng.permutation(units) % FOLDS
+
+    def means(self, x: np.ndarray, y: np.ndarray, rows: np.ndarray, new: np.ndarray) -> np.ndarray:
+        """Fit `y` (..., units) on `x` (columns, ..., units) over `rows`, and predict at `new`."""
+        out = np.zeros(y.shape)
+        for fold in np.unique(self._fold):
+            held = np.broadcast_to(self._fold == fold, y.shape)
+            train = rows & ~held
+            if train.any():
+                out[held] = self._predict(x[:, train], y[train], new[:, held])
+        return out
+
+    def logits(
+        self, name: str, x: np.ndarray, y: np.ndarray, weight: np.ndarray, new: np.ndarray
+    ) -> np.ndarray:
+        """A learner for `targeting`."""
+        return scipy.special.logit(np.clip(self.means(x, y, weight > 0, new), _EDGE, 1 - _EDGE))
+
+    def _predict(self, x: np.ndarray, y: np.ndarray, new: np.ndarray) -> np.ndarray:
+        # Trees follow a straight line poorly, so they get a linear fit as a column and as a start.
+        line = regression.fit(regression.linear, x, y[None], np.ones(len(y))).coef[0]
+        x, new = (np.vstack([columns, line @ columns]) for columns in (x, new))
+        start = 0.0 if np.isin(y, (0, 1)).all() else 1.0
+        rest, useful = y - start * x[-1], np.ptp(x, axis=1) > 1e-12
+        low, width = rest.min(), np.ptp(rest)
+        if width <= 1e-9 * np.ptp(y) or not useful.any():
+            return new[-1]
+        train, test = (pd.DataFrame(c[useful].T).add_prefix("x") for c in (x, new))
+        fit = bart(
+            "y ~ .",
+            train.assign(y=(rest - low) / width),
+            trees=50,
+            chains=1,
+            burn=200,
+            draws=100,
+            thin=3,
+            seed=int(self._rng.integers(2**32)),
+            progress=False,
+        )
+        return start * new[-1] + low + width * fit.predict(test).mean().to_numpy()
+
+
+def learn_nuisances(problem: Problem, seed: int | None) -> Problem:
+    """The problem with BART's propensities and drop-out, and its mean of H in each regression."""
+    cross = CrossFit(problem.y.shape[1], seed)
+
+    def learnt(model: Nuisance) -> Nuisance:
+        if model.known is not None:
+            return model
+        x, rows = model.columns.x, model.columns.rows
+        return replace(model, known=np.array([cross.means(x, y, rows, x) for y in model.y]))
+
+    problem = replace(
+        problem,
+        propensity=learnt(problem.propensity),
+        loss_before=problem.loss_before and learnt(problem.loss_before),
+        loss_after=problem.loss_after and learnt(problem.loss_after),
+    )
+    estimator, steps = Estimator(problem), list(problem.steps)
+    for number, step in enumerate(steps):
+        weight, h = estimator.collapse(step)
+        x = step.columns.x[:, step.waves]
+        mean = cross.means(x, h, weight > 0, x)
+        guide = np.log(np.maximum(mean, max(0.05 * mean.mean(), _EDGE))) if problem.binary else mean
+        steps[number] = replace(step, guide=guide)
+        try:
+            estimator.solve(steps[number])
+        except StepFailure:  # the full pass meets it again, and reports it
+            break
+    return replace(problem, steps=tuple(steps))

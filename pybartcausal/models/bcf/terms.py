@@ -1,0 +1,141 @@
+"""The causal forest as terms of the sampler."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pybartcausal.design import Recipe, Table
+from pybartcausal.engine.binning import Cuts
+from pybartcausal.models.assembly import WIDE, Assembly, sparse_slopes, split_shares
+from pybartcausal.models.priors import BartPrior, ForestPrior, NoisePrior, check_preset
+from pybartcausal.models.propensity import DEFAULT_PROPENSITY
+from pybartcausal.sampling.model import LoadingCoefficient, Scale, Sparsity
+
+CONTROL, TREATED = np.eye(2)[:, :, None]
+"""Loadings that pick out one arm."""
+HALF_NORMAL_MEDIAN = 0.674
+ARM_FACTOR = 0.3
+"""The prior scale of the factor on all that is an arm's own. One draw near zero switches off its
+forest and its slopes together, which their separate scales seldom do."""
+ARM_SLOPES = 0.03
+"""The prior scale of an arm's own slopes. At the baseline's, they fit noise as heterogeneity."""
+PROPORTION = 0.05
+"""The prior scale of the share of the baseline that treatment adds."""
+PROPENSITY_SLOPE = 0.1
+"""The prior scale of the outcome's slope on the standardised propensity. The slope takes up the
+confounding that shrinkage elsewhere leaves. It is zero or small unless the data ask for it: where
+the other terms suffice, an overfitted propensity would take up part of the effect."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class BcfPrior:
+    """The prior of `bcf`. Start from `BcfPrior.of(preset)` and change it by `dataclasses.replace`.
+
+    Attributes:
+        baseline: The forest that both arms share.
+        effect: With `"arms"`, each arm's own forest; with `"scaled"`, the effect's forest.
+        structure: `"arms"` makes the effect a constant plus the difference of two arm forests.
+            `"scaled"` is Hahn, Murray and Carvalho's a·g(x) + b_z·h(x).
+        propensity_in: The forests that may split on the propensity. With `"arms"` it also has a
+            slope of its own in the baseline.
+        noise_by_arm: Whether each arm has its own noise variance.
+        propensity: The prior of the probit BART that estimates the propensity if it is not given.
+    """
+
+    baseline: ForestPrior = ForestPrior(trees=70, learn_scale=True, sparse=True, linear=True)
+    effect: ForestPrior = ForestPrior(trees=40, sd=1.0, learn_scale=True, sparse=True, linear=True)
+    structure: Literal["arms", "scaled"] = "arms"
+    propensity_in: Literal["baseline", "effect", "both", "none"] = "none"
+    noise: NoisePrior = field(default_factory=NoisePrior)
+    noise_by_arm: bool = True
+    propensity: BartPrior = DEFAULT_PROPENSITY
+    cuts: Cuts = field(default_factory=Cuts)
+
+    def __post_init__(self) -> None:
+        if self.structure not in ("arms", "scaled"):
+            raise ValueError(f"structure must be 'arms' or 'scaled', not {self.structure!r}")
+        if self.propensity_in not in ("baseline", "effect", "both", "none"):
+            raise ValueError(f"propensity_in cannot be {self.propensity_in!r}")
+
+    @classmethod
+    def of(cls, preset: str) -> "BcfPrior":
+        """The prior of a preset. `"paper"` is the posterior that R's bcf samples."""
+        check_preset(preset)
+        if preset == "default":
+            return cls()
+        return cls(
+            baseline=ForestPrior(trees=200, sd=2.0, learn_scale=True, min_leaf=5),
+            effect=ForestPrior(trees=50, base=0.25, power=3.0, learn_scale=True, min_leaf=5),
+            structure="scaled",
+            propensity_in="baseline",
+            noise_by_arm=False,
+            propensity=BartPrior.of("paper"),
+            cuts=Cuts("values"),
+        )
+
+
+def assemble(table: Table, prior: BcfPrior, recipe: Recipe, treatment: str, score: str) -> Assembly:
+    """The terms of a causal forest. `score` names the propensity."""
+    confounders = [*recipe.confounders, *[score] * (prior.propensity_in in ("baseline", "both"))]
+    moderators = [*recipe.moderators, *[score] * (prior.propensity_in in ("effect", "both"))]
+    assembly = Assembly(table, confounders + moderators, prior.cuts)
+    if prior.structure == "arms":
+        _arm_terms(assembly, prior, confounders, moderators, table[treatment], score)
+    else:
+        _scaled_terms(assembly, prior, confounders, moderators)
+    return assembly
+
+
+def _arm_terms(
+    assembly: Assembly,
+    prior: BcfPrior,
+    confounders: list[str],
+    moderators: list[str],
+    z: NDArray,
+    score: str,
+) -> None:
+    """A shared forest, one forest per arm and a constant effect, which treat both arms alike."""
+    shared, own = prior.baseline, prior.effect
+    contrast = (TREATED - CONTROL) / 2 + (0.5 - z.mean())  # centred, so as to mix with the baseline
+    free = set(confounders) <= set(moderators)  # else the effect must not follow the baseline
+    links = (LoadingCoefficient(contrast, Scale(PROPORTION, "half-cauchy")),) * free
+    term = assembly.term("baseline", links=links)
+    term.forest(split_shares(confounders, shared), shared.trees, shared, shared.leaf_scale())
+    if shared.linear:
+        term.linear(confounders, sparse_slopes())
+    assembly.term("level").intercept(Scale(WIDE)).linear(
+        [score], Scale(PROPENSITY_SLOPE, "half-cauchy", spike=True)
+    )
+    assembly.term("constant", loading=contrast).intercept(Scale(WIDE))
+    factor_prior = Scale(ARM_FACTOR, "half-cauchy")
+    for arm, (name, loading) in enumerate({"control": CONTROL, "treated": TREATED}.items()):
+        factor = LoadingCoefficient(loading, factor_prior, ARM_FACTOR)
+        term = assembly.term(name, z == arm, loading=0 * loading, links=(factor,))
+        term.forest(split_shares(moderators, own), own.trees, own, own.leaf_scale(), Sparsity())
+        if own.linear:
+            term.linear(moderators, sparse_slopes(ARM_SLOPES))
+
+
+def _scaled_terms(
+    assembly: Assembly, prior: BcfPrior, confounders: list[str], moderators: list[str]
+) -> None:
+    """a·g(x) + b_z·h(x), where a ~ N(0, 1) and each b ~ N(0, ½) if the scales are learnt."""
+    both, half = CONTROL + TREATED, Scale(0.5**0.5)
+    a, b = (
+        (LoadingCoefficient(both, Scale(1.0), 1.0),),
+        (LoadingCoefficient(CONTROL, half, -0.5), LoadingCoefficient(TREATED, half, 0.5)),
+    )
+    for name, forest, inputs, links, median in (
+        ("baseline", prior.baseline, confounders, a, 1.0),
+        ("effect", prior.effect, moderators, b, HALF_NORMAL_MEDIAN),
+    ):
+        if forest.learn_scale:
+            term = assembly.term(name, loading=0 * both, links=links)
+            forest = replace(forest, sd=forest.sd / median, learn_scale=False)
+        else:
+            term = assembly.term(name, loading=sum(link.start * link.direction for link in links))
+        term.forest(split_shares(inputs, forest), forest.trees, forest, forest.leaf_scale())
+        if forest.linear:
+            term.linear(inputs, sparse_slopes())

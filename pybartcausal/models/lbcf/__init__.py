@@ -1,0 +1,1 @@
+"""The longitudinal Bayesian causal forest."""

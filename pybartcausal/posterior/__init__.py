@@ -1,0 +1,1 @@
+"""Draws of many items, and their averages, intervals, diagnostics and summaries."""

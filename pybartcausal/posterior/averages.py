@@ -1,0 +1,84 @@
+"""Weighted averages over rows, taken within each draw."""
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pybartcausal.posterior.convergence import Chains
+from pybartcausal.posterior.draws import Posterior
+from pybartcausal.posterior.surface_draws import SurfacePosterior
+
+
+class Average(Posterior):
+    """The posterior of one average, or of one per group. `rows` marks the rows that went in."""
+
+    def __init__(
+        self, draws: NDArray, index: pd.Index, chains: Chains, name: str, rows: pd.Series
+    ) -> None:
+        super().__init__([(slice(None), draws)].__iter__, index, chains, name)
+        self.rows = rows
+
+    def contrast(self, first: Any = None, second: Any = None) -> Posterior:
+        """The difference between two groups, or between every pair of groups."""
+        labels = self.index.tolist()
+        pairs = [(first, second)]
+        if first is None and second is None:
+            pairs = [(later, earlier) for earlier, later in combinations(labels, 2)]
+        for label in (label for pair in pairs for label in pair if label not in labels):
+            raise ValueError(f"There is no group {label!r}; the groups are {labels}.")
+        if not pairs:
+            raise ValueError("A contrast needs two groups: ask for the average with by=.")
+        draws = self.draws.reshape(self.chains.total, -1)
+        ends = np.array([[labels.index(label) for label in pair] for pair in pairs])
+        names = [f"{one} - {other}" for one, other in pairs]
+        gaps = draws[:, ends[:, 0]] - draws[:, ends[:, 1]]
+        return Posterior.of(gaps, names, self.chains, f"differences in {self.name}")
+
+    def __repr__(self) -> str:
+        count = f"Averaged over {self.rows.sum():,} of {len(self.rows):,} rows"
+        return f"{super().__repr__()}\n{count}; .rows marks them"
+
+
+def weighted_sums(
+    posterior: Posterior, cell: NDArray, cells: int, weights: NDArray, unit: NDArray | None = None
+) -> tuple[NDArray, NDArray]:
+    """Σ weight · draw (draws × cells) and Σ weight over the items of each cell.
+
+    An item without weight is left out, even if it has no value. With `unit`, a number per item,
+    every draw reweights the units by the Bayesian bootstrap, as if they had been sampled afresh.
+    A unit's items must come in one block.
+    """
+    draws = posterior.chains.total
+    sums, masses = np.zeros((2, draws, cells))
+    if unit is None and isinstance(posterior, SurfacePosterior) and posterior.has_shortcut(cells):
+        counted = np.flatnonzero(weights > 0)
+        for number, places in pd.Series(counted).groupby(cell[counted]).indices.items():
+            items = counted[places]
+            masses[:, number] = mass = weights[items].sum()
+            sums[:, number] = mass * posterior.total(items, weights[items] / mass)
+        return sums, masses
+    rng = np.random.default_rng(0)
+    for positions, block in posterior.blocks():
+        items = np.arange(len(cell))[positions] if isinstance(positions, slice) else positions
+        order = np.flatnonzero(weights[items] > 0)
+        if not len(order):
+            continue
+        order = order[np.argsort(cell[items[order]], kind="stable")]
+        items, weight = items[order], weights[items[order]][None]
+        if unit is not None:
+            units, own = np.unique(unit[items], return_inverse=True)
+            weight = weight * rng.standard_exponential((draws, len(units)))[:, own]
+        present, starts = np.unique(cell[items], return_index=True)
+        values = block.take(order, axis=1)
+        values *= weight
+        sums[:, present] += np.add.reduceat(values, starts, axis=1)
+        masses[:, present] += np.add.reduceat(weight, starts, axis=1)
+    return sums, masses
+
+
+def ratio(sums: NDArray, masses: NDArray) -> NDArray:
+    """Averages from `weighted_sums`; missing for an empty cell."""
+    return sums / np.where(masses > 0, masses, np.nan)

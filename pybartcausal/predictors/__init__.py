@@ -1,0 +1,1 @@
+"""A model's kept draws as functions of named inputs."""

@@ -1,1 +1,0 @@
-"""Fitted models: posteriors, estimands, summaries and diagnostics."""

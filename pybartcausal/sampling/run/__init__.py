@@ -1,0 +1,1 @@
+"""Running chains: their state, threads and checkpoints."""

@@ -1,0 +1,201 @@
+"""One Markov chain: its state, and the draws that it has kept."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pybartcausal.engine.forest import with_room
+from pybartcausal.engine.replanting import replant, used_nodes
+from pybartcausal.engine.stored import StoredForest
+from pybartcausal.sampling import gibbs, start
+from pybartcausal.sampling.model import Model
+from pybartcausal.sampling.run.checkpoints import Snapshot
+from pybartcausal.sampling.run.threads import helping
+from pybartcausal.sampling.state import CLOCK, OBSERVED, Log, TermState, Trace
+
+WARM = 10
+"""Sweeps in which linear parts have the data to themselves. Once trees have taken up a trend,
+they are slow to hand it back."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """`burn` sweeps are thrown away; then `draws` are kept, one every `thin` sweeps."""
+
+    burn: int
+    draws: int
+    thin: int
+
+    @property
+    def sweeps(self) -> int:
+        return self.burn + self.draws * self.thin
+
+
+@dataclass(frozen=True)
+class Draws:
+    """What a chain kept, or several chains one after another."""
+
+    forests: list[list[StoredForest]]
+    """For each term, pieces to be joined."""
+    values: list[NDArray]
+    """For each term, draws × (linear coefficients, links, group intercepts)."""
+    precision: NDArray
+    arms: NDArray
+    scales: NDArray
+    """Draws × variances, numbered by `start.scales_of`."""
+    treated: NDArray
+    """For each missing treatment, the share of draws in which it was 1."""
+    full: int
+    """How often a tree could not grow because it had the most leaves allowed."""
+
+    @classmethod
+    def pool(cls, chains: Sequence["Draws"]) -> "Draws":
+        terms = range(len(chains[0].values))
+        return cls(
+            forests=[[piece for chain in chains for piece in chain.forests[t]] for t in terms],
+            values=[np.concatenate([chain.values[t] for chain in chains]) for t in terms],
+            precision=np.concatenate([chain.precision for chain in chains]),
+            arms=np.concatenate([chain.arms for chain in chains]),
+            scales=np.concatenate([chain.scales for chain in chains]),
+            treated=np.mean([chain.treated for chain in chains], axis=0),
+            full=sum(chain.full for chain in chains),
+        )
+
+
+class Chain:
+    """A chain that advances on request. Its draws depend neither on pauses nor on `threads`."""
+
+    def __init__(
+        self, model: Model, schedule: Schedule, seed: np.random.SeedSequence, threads: int = 1
+    ) -> None:
+        self.rng = np.random.Generator(np.random.SFC64(seed))
+        self.data = start.start_data(model, self.rng)
+        self.noise = start.start_noise(model)
+        self.work = start.start_work(self.data)
+        self.priors, keys = start.start_priors(model)
+        numbers = start.scales_of(model)
+        self.terms = [
+            start.start_term(model, term, numbers, own)
+            for term, own in zip(model.terms, keys, strict=True)
+        ]
+        self.threads = min(threads, max(len(term.forest.copies) for term in self.terms))
+        trees = sum(len(term.forest.nodes) for term in self.terms)
+        self.clock = start.record(
+            CLOCK,
+            burn=schedule.burn,
+            thin=schedule.thin,
+            warm=min(WARM, schedule.burn // 4) * any(len(term.design) for term in self.terms),
+            sparse_from=schedule.burn // 4,  # first let every column show what it can do
+            sparse_every=1 + 2 * sum(map(len, keys)) // trees,  # a small share of the time
+        )
+        (first, *others), observed = self.terms, (self.data.status == OBSERVED).all()
+        extras = self.data.missing_treatments, first.values, first.keys, first.forest.copies[1:]
+        fixed = model.noise.kind != "covariance" and all(scale.learn == "no" for scale in numbers)
+        self.rich = None if observed and fixed and not (others or any(map(len, extras))) else True
+        draws = schedule.draws
+        self.logs = [_new_log(term, draws) for term in self.terms]
+        self.pieces: list[list[StoredForest]] = [[] for _ in self.terms]
+        self.trace = Trace(
+            np.zeros((draws, *self.noise.precision.shape)),
+            np.zeros((draws, 2)),
+            np.zeros((draws, len(numbers))),
+            np.zeros(len(self.data.missing_treatments)),
+        )
+
+    @property
+    def sweep(self) -> int:
+        """The number of sweeps made."""
+        return int(self.clock["sweep"][0])
+
+    def advance(self, until: int) -> None:
+        """Sweep until `until` sweeps have been made in all."""
+        while self.sweep < until:
+            self.terms = [term._replace(forest=with_room(term.forest)) for term in self.terms]
+            first, *rest = zip(self.terms, self.logs, strict=True)
+            terms = gibbs.listed(first) if self.rich else (first,)
+            for term in rest:
+                gibbs.append(terms, term)
+            before = self.clock["kept"][0]
+            shared = self.data, self.noise, self.priors, self.work, self.trace, self.clock
+            with helping(terms, self.work, self.threads):
+                gibbs.run(terms, *shared, until, self.rich, self.rng)
+            self._empty_logs(before, self.clock["kept"][0])
+
+    def _empty_logs(self, first: int, last: int) -> None:
+        for log, pieces in zip(self.logs, self.pieces, strict=True):
+            if last > first:
+                starts = log.ends[first : last + 1].copy()
+                column, payload = log.column[: starts[-1]], log.payload[: starts[-1]]
+                pieces.append(StoredForest(column.copy(), payload.copy(), starts))
+                log.ends[last] = 0
+
+    def draws(self) -> Draws:
+        """The draws kept so far."""
+        kept = self.clock["kept"][0]
+        return Draws(
+            forests=self.pieces,
+            values=[log.values[:kept] for log in self.logs],
+            precision=self.trace.precision[:kept],
+            arms=self.trace.arms[:kept],
+            scales=self.trace.scales[:kept],
+            treated=self.trace.treated / max(kept, 1),
+            full=sum(int(term.forest.settings["full"][0]) for term in self.terms),
+        )
+
+    def _arrays(self) -> dict[str, NDArray]:
+        """Views of what sweeps change, but for the trees and the random numbers."""
+        kept, data = self.clock["kept"][0], self.data
+        arrays = {
+            **{name: getattr(data, name) for name in ("outcome", "residual", "treated")},
+            **{name: getattr(self.noise, name) for name in ("precision", "arms")},
+            **self.priors._asdict(),
+            **{f"kept {name}": own[:kept] for name, own in self.trace._asdict().items()},
+            "kept treated": self.trace.treated,
+        }
+        for index, (term, log) in enumerate(zip(self.terms, self.logs, strict=True)):
+            own = {name: getattr(term, name) for name in ("fit", "loading", "values")}
+            own |= {"columns": term.forest.columns, "full": term.forest.settings["full"]}
+            own["kept values"] = log.values[:kept]
+            arrays |= {f"{index} {name}": array for name, array in own.items()}
+        return arrays
+
+    def snapshot(self) -> Snapshot:
+        """All that `restore` needs. It shares the chain's arrays, so it lasts until they change."""
+        generator = self.rng.bit_generator.state
+        spare = np.array([generator["has_uint32"], generator["uinteger"]], np.uint64)
+        out = {"clock": self.clock, "random": generator["state"]["state"], "spare": spare}
+        for index, (term, pieces) in enumerate(zip(self.terms, self.pieces, strict=True)):
+            out[f"{index} nodes"] = used_nodes(term.forest)
+            if pieces:
+                pieces[:] = [StoredForest.join(pieces)]
+                out |= {f"{index} kept {name}": own for name, own in vars(pieces[0]).items()}
+        return out | self._arrays()
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Put a new chain where one with the same model, burn-in and thinning stood."""
+        self.clock[:] = snapshot["clock"]
+        for name, array in self._arrays().items():
+            array[...] = snapshot[name]
+        self.rng.bit_generator.state = {
+            "bit_generator": "SFC64",
+            "state": {"state": snapshot["random"]},
+            **dict(zip(("has_uint32", "uinteger"), snapshot["spare"].tolist(), strict=True)),
+        }
+        for index, term in enumerate(self.terms):
+            forest = replant(term.forest, snapshot[f"{index} nodes"])
+            self.terms[index] = term._replace(forest=forest)
+            if self.clock["kept"][0]:
+                names = (f"{index} kept {each.name}" for each in fields(StoredForest))
+                self.pieces[index] = [StoredForest(*map(snapshot.__getitem__, names))]
+
+
+def _new_log(term: TermState, draws: int) -> Log:
+    room = 4 * term.forest.nodes.size
+    return Log(
+        np.zeros((draws, len(term.values)), np.float32),
+        np.empty(room, np.int32),
+        np.empty(room, np.uint32),
+        np.zeros(draws + 1, np.int64),
+    )

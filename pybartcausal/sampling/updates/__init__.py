@@ -1,0 +1,1 @@
+"""The steps of the Gibbs sampler, a file each."""
