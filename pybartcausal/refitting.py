@@ -27,13 +27,19 @@ def refit(fit: Fit, data: Any = None, formula: str | None = None, **changes: Any
     """Fit the same model with other data, another formula or changed options, as R's `update`.
 
     Rows taken from `fit.data` bring along any weights or propensities that were given as arrays.
-    The seed stays the same unless it is among the `changes`.
+    The seed stays the same unless it is among the `changes`. So does the prior, unless it came
+    from a preset and `changes` name one.
     """
     call = fit.call
     if call.estimator not in MODELS:
         raise TypeError(f"A fit by {call.estimator} cannot be refitted here: repeat its call.")
     estimator, rows = MODELS[call.estimator], fit.data if data is None else data
-    return estimator(formula or call.formula, rows, **{**call.options, **changes})
+    again = estimator(formula or call.formula, rows, **call.changed(changes))
+    if kept := [name for name in call.from_preset if not {name, "preset"} & changes.keys()]:
+        # The estimator took these for the user's own. A copy of the fit would lose its chains.
+        sources = (*kept, *again.call.from_preset)
+        object.__setattr__(again, "call", replace(again.call, from_preset=sources))
+    return again
 
 
 def extend(

@@ -14,7 +14,7 @@ PAPER_NAMES = {"alpha": "base", "beta": "power"}
 
 
 def prior_of(model: Repeats) -> Any:
-    """The prior that was given, or else the preset's."""
+    """The fit's prior, unless the refits are given another prior or preset."""
     estimator, options = model.model.call.estimator, model.options
     if estimator == "linear_interaction":
         raise TypeError("linear_interaction has nothing to tune.")

@@ -78,7 +78,7 @@ class Repeats:
     @property
     def options(self) -> dict[str, Any]:
         """The options that the refits get."""
-        return self.model.call.options | self.changes
+        return self.model.call.changed(self.changes)
 
     def rng(self, *key: int) -> np.random.Generator:
         """A random stream that depends on the seed and `key` alone."""

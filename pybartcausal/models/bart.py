@@ -57,6 +57,8 @@ def bart(
         scalars=fitted.scalars,
         forests=fitted.sampled.forests,
         notes=fitted.sampled.notes,
-        **reading.fields("bart", sampler, trees=trees, prior=prior, preset=preset),
+        **reading.fields(
+            "bart", sampler, {"prior": standard}, trees=trees, prior=prior, preset=preset
+        ),
     )
     return remember(fit, sampler)

@@ -11,7 +11,7 @@ from pybartcausal.fits.causal import CausalFit, causal_surfaces
 from pybartcausal.models.chain_states import remember
 from pybartcausal.models.outcome import Outcome
 from pybartcausal.models.priors import BartPrior, check_preset, check_trees
-from pybartcausal.models.propensity import ensure_propensity
+from pybartcausal.models.propensity import DEFAULT_PROPENSITY, ensure_propensity
 from pybartcausal.models.reading import Reading
 from pybartcausal.models.regression import Regression, regress
 from pybartcausal.predictors.surface import Surface
@@ -32,6 +32,7 @@ class LearnerOptions(SamplerOptions, total=False):
         precision_weights: A row with weight w has the noise variance σ² / w.
         trees: The number of trees in each regression.
         prior: A prior for each regression, in place of the preset's.
+        propensity_prior: A prior for the probit BART that estimates the propensity.
         preset: `"paper"` for the BART-ITE paper's tuned prior, without the propensity as an input.
         checkpoint: A folder in which the chains save their state. The same call resumes from it.
     """
@@ -41,6 +42,7 @@ class LearnerOptions(SamplerOptions, total=False):
     precision_weights: Any
     trees: int
     prior: BartPrior | None
+    propensity_prior: BartPrior | None
     preset: str
     checkpoint: Checkpoint
 
@@ -106,7 +108,7 @@ def refuse_moderators(reading: Reading, estimator: str) -> None:
 class _Learner:
     def __init__(self, name: str, formula: Any, data: Any, z: Any, options: LearnerOptions) -> None:
         rest: Any = dict(options)
-        own = {"trees": TREES, "prior": None, "preset": "default"}
+        own = {"trees": TREES, "prior": None, "propensity_prior": None, "preset": "default"}
         self.name, self.settings = name, {key: rest.pop(key, value) for key, value in own.items()}
         per_row = {
             k: rest.pop(k, None) for k in ("propensity", "survey_weights", "precision_weights")
@@ -116,11 +118,16 @@ class _Learner:
         check_trees(self.settings["trees"])
         check_preset(self.settings["preset"])
         paper = self.settings["preset"] == "paper"
-        self.prior = self.settings["prior"] or (PAPER if paper else DEFAULT)
+        self.defaults = {
+            "prior": PAPER if paper else DEFAULT,
+            "propensity_prior": DEFAULT_PROPENSITY,
+        }
+        priors = {key: self.settings[key] or value for key, value in self.defaults.items()}
+        self.prior = priors["prior"]
         self.reading = Reading(formula, data, z, True, **per_row)
         refuse_moderators(self.reading, name)
         self.reading.check_footprint(self.sampler, 2 * self.settings["trees"])
-        self.score = ensure_propensity(self.reading, self.sampler)
+        self.score = ensure_propensity(self.reading, self.sampler, priors["propensity_prior"])
         self.inputs = [*self.reading.recipe.confounders, *[self.score] * (not paper)]
         self.regressions: dict[str, Regression] = {}
 
@@ -162,7 +169,7 @@ class _Learner:
             },
             forests={name: own.sampled.forests["forest"] for name, own in fits},
             notes=tuple(dict.fromkeys(note for _, own in fits for note in own.sampled.notes)),
-            **self.reading.fields(self.name, self.sampler, **self.settings),
+            **self.reading.fields(self.name, self.sampler, self.defaults, **self.settings),
         )
         fit.warn_of_poor_overlap()
         return remember(fit, self.sampler)

@@ -10,8 +10,8 @@ from pybartcausal.design.errors import listing
 from pybartcausal.fits.causal import CausalFit, causal_surfaces
 from pybartcausal.models.learners import refuse_moderators
 from pybartcausal.models.outcome import Outcome
-from pybartcausal.models.priors import check_preset
-from pybartcausal.models.propensity import ensure_propensity
+from pybartcausal.models.priors import BartPrior, check_preset
+from pybartcausal.models.propensity import DEFAULT_PROPENSITY, ensure_propensity
 from pybartcausal.models.reading import Reading
 from pybartcausal.predictors.linear import (
     LinearColumn,
@@ -31,6 +31,7 @@ def linear_interaction(
     propensity: Any = None,
     survey_weights: Any = None,
     precision_weights: Any = None,
+    propensity_prior: BartPrior | None = None,
     preset: str = "default",
     **options: Unpack[SamplerOptions],
 ) -> CausalFit:
@@ -40,8 +41,8 @@ def linear_interaction(
     squares fit. A two-valued outcome gets a linear probability model, and a covariate with gaps an
     indicator of them. What one arm cannot tell, such as the part of a level that it lacks, it takes
     from the other, and the summary says so. The propensity serves only the overlap check and the
-    doubly robust estimate; `preset`, `burn` and `thin` have no effect. Other arguments are as for
-    `bcf`.
+    doubly robust estimate, and `propensity_prior` is the prior of the probit BART that estimates
+    it. `preset`, `burn` and `thin` have no effect. Other arguments are as for `bcf`.
     """
     sampler = Sampler.of(options)
     check_preset(preset)
@@ -65,8 +66,11 @@ def linear_interaction(
         Surface.of([LinearPart(columns, True, _borrowing(own, other, lacking))])
         for own, other, lacking in zip(slopes, slopes[::-1], unknown, strict=True)
     ]
-    ensure_propensity(reading, sampler)
-    fields = reading.fields("linear_interaction", sampler)
+    ensure_propensity(reading, sampler, propensity_prior or DEFAULT_PROPENSITY)
+    defaults = {"propensity_prior": DEFAULT_PROPENSITY}
+    fields = reading.fields(
+        "linear_interaction", sampler, defaults, propensity_prior=propensity_prior
+    )
     del fields["call"].options["burn"], fields["call"].options["thin"]
     fit = CausalFit(
         title="Linear model with interactions",

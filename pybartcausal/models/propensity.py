@@ -44,9 +44,7 @@ def estimate_propensity(
     return PropensityModel(fitted.mean, sampler.chains * sampler.draws, fills)
 
 
-def ensure_propensity(
-    reading: Reading, sampler: Sampler, prior: BartPrior = DEFAULT_PROPENSITY
-) -> str:
+def ensure_propensity(reading: Reading, sampler: Sampler, prior: BartPrior) -> str:
     """Estimate the propensity unless it was given, and return its name among the inputs."""
     if "propensity" not in reading.extras:
         table, recipe = reading.table, reading.recipe

@@ -174,10 +174,17 @@ class Reading:
         values += sum(len(extra.groups or ()) for extra in self.extras.values())
         check_footprint(sampler, self.table.values.size, self.table.rows, trees, values)
 
-    def fields(self, estimator: str, sampler: Sampler, **options: Any) -> dict[str, Any]:
-        """What any fit to these data is made with."""
+    def fields(
+        self,
+        estimator: str,
+        sampler: Sampler,
+        defaults: dict[str, Any] | None = None,
+        **options: Any,
+    ) -> dict[str, Any]:
+        """What any fit to these data is made with. `defaults` stood in for options left out."""
+        options = {**self.options, **options, **sampler.options}
         return {
-            "call": Call(estimator, self.formula, {**self.options, **options, **sampler.options}),
+            "call": Call.of(estimator, self.formula, options, defaults or {}),
             "recipe": self.recipe,
             "data": self.frame,
             "used": self.used,

@@ -63,7 +63,7 @@ def match(fit: CrossSectionFit, package: str, rows: int) -> Match:
 
 class _Matcher:
     def __init__(self, fit: CrossSectionFit, package: str, rows: int) -> None:
-        self.fit, self.package, self.options = fit, package, fit.call.options
+        self.fit, self.package, self.options = fit, package, fit.call.given
         self.rows = spaced(int(fit.used.sum()), rows)
         table = fit.training_inputs.take(fit.used)
         extras = {option: table[extra.name] for option, extra in fit.extras.items()}

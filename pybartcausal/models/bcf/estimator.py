@@ -97,7 +97,9 @@ def bcf(
         scalars=scalars,
         forests=sampled.forests,
         notes=sampled.notes,
-        **reading.fields("bcf", sampler, trees=trees, prior=prior, preset=preset),
+        **reading.fields(
+            "bcf", sampler, {"prior": standard}, trees=trees, prior=prior, preset=preset
+        ),
     )
     fit.warn_of_poor_overlap()
     return remember(fit, sampler)

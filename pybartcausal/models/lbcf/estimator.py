@@ -121,7 +121,7 @@ def lbcf(
     settings |= {"preset": preset, "plausible_values": columns if columns[0] else None}
     fit = LongitudinalFit(
         title="Longitudinal Bayesian causal forest",
-        call=Call("lbcf", formula, {**per_row, **settings, **sampler.options}),
+        call=Call.of("lbcf", formula, per_row | settings | sampler.options, {"prior": standard}),
         recipe=recipe,
         data=frame,
         used=~np.isnan(design.outcome),
