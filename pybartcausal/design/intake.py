@@ -40,11 +40,13 @@ def build(
     exclude: Iterable[str] = (),
     panel: Panel | None = None,
     binary_treatment: bool = True,
+    control: object = None,
 ) -> Design:
     """Read `y ~ x`, or if `causal` then `y ~ x | z` with an optional `| moderators`.
 
     `exclude` names columns that `.` leaves out, as it does the panel's id and time. Without
     `binary_treatment`, the treatment may also be a dose or a factor of three or more levels.
+    `control` is the value of the treatment that becomes its first level.
     """
     parts, frame = split(formula, causal), as_frame(data)
     if len(frame) == 0:
@@ -61,7 +63,7 @@ def build(
     outcome = coding.outcome(evaluate(parts.outcome))
     treatment = None
     if parts.treatment is not None:
-        treatment = coding.treatment(evaluate(parts.treatment), binary_treatment)
+        treatment = coding.treatment(evaluate(parts.treatment), binary_treatment, control)
     covariates = read_covariates(evaluate, nodes, swept=set(nodes) - named)
     recipe = Recipe(
         formula=formula,

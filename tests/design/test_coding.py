@@ -97,3 +97,23 @@ def test_unsupported_outcomes(y, message):
 
 def test_an_outcome_of_numbers_stored_as_text():
     assert build("y ~ x", {"y": ["3", "1", "20"], "x": [1, 5, 3]}, causal=False).outcome[2] == 20
+
+
+@pytest.mark.parametrize(
+    ("arms", "control", "levels"),
+    [
+        (["drug", "standard"], "Standard", ("standard", "drug")),
+        (["control", "treated"], "treated", ("treated", "control")),
+        ([1.0, 2.0], 2, ("2", "1")),
+        ([True, False], True, ("True", "False")),
+        (["a", "b", "c"], "b", ("b", "a", "c")),
+        ([1, 2, 3], "3", ("3", "1", "2")),
+    ],
+)
+def test_the_control_arm_can_be_chosen(arms, control, levels):
+    data = {"y": np.arange(6.0), "z": (arms * 3)[:6]}
+    design = build("y ~ 1 | z", data, causal=True, binary_treatment=False, control=control)
+    assert design.recipe.treatment.levels == levels
+    assert design.recipe.read_treatment(data).tolist() == design.treatment.tolist()
+    with pytest.raises(DataError, match="control arm 'other' is not among the values of 'z'"):
+        build("y ~ 1 | z", data, causal=True, binary_treatment=False, control="other")

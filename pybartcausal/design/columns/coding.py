@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from pybartcausal.design.columns.conversion import Vector, as_factor, merged
-from pybartcausal.design.columns.labels import label_numbers, label_of, meaning
+from pybartcausal.design.columns.conversion import Vector, as_factor, merged, reordered
+from pybartcausal.design.columns.labels import label_numbers, label_of, match_labels, meaning
 from pybartcausal.design.columns.screening import (
     are_codes,
     check_levels,
     check_not_spoilt,
     check_present,
 )
-from pybartcausal.design.errors import SHOWN, DataError, listing
+from pybartcausal.design.errors import SHOWN, DataError, listing, suggestion
 
 _EVENT = re.compile(
     r"1|true|yes|treated|treat|treatment|trt|exposed|intervention|experimental|event|success"
@@ -42,16 +42,32 @@ def outcome(vector: Vector) -> Vector:
     return vector
 
 
-def treatment(vector: Vector, binary: bool) -> Vector:
-    """A two-valued treatment as 0 and 1; unless `binary`, also doses or a factor's codes."""
+def treatment(vector: Vector, binary: bool, control: object = None) -> Vector:
+    """A two-valued treatment as 0 and 1; unless `binary`, also doses or a factor's codes.
+
+    `control` names the arm that comes first, and makes arms of numbers that would be doses.
+    """
     vector = _settled(vector, "treatment")
     if binary and len(vector.levels or ()) != 2:
         raise DataError(
             f"The treatment {vector.name!r} must have two values, but it has {_found(vector)}. "
             "Keep two arms, or define the treated with a comparison such as I(dose > 0)."
         )
+    if control is not None:
+        vector = _control_first(as_factor(vector), control)
     check_levels(vector)
     return vector
+
+
+def _control_first(arms: Vector, control: object) -> Vector:
+    labels, named = arms.levels or (), label_of(control)
+    first = match_labels([named.casefold()], [label.casefold() for label in labels])[0]
+    if first < 0:
+        raise DataError(
+            f"The control arm {named!r} is not among the values of {arms.name!r}: "
+            f"{listing(labels)}.{suggestion(named, labels)}"
+        )
+    return reordered(arms, [first, *(at for at in range(len(labels)) if at != first)])
 
 
 def _settled(vector: Vector, role: str) -> Vector:
@@ -98,7 +114,7 @@ def _event_second(vector: Vector, role: str) -> Vector:
             )
     vector = replace(vector, ordered=False)
     if _event_is_first(first, second):
-        return replace(vector, values=1 - vector.values, levels=(second, first))
+        return reordered(vector, [1, 0])
     return vector
 
 

@@ -121,8 +121,12 @@ def _sorted(factor: Vector) -> Vector:
     labels = factor.levels or ()
     numbers = label_numbers([label or "0" for label in labels])
     keys: list = [label.casefold() for label in labels] if numbers is None else numbers.tolist()
-    order = sorted(range(len(labels)), key=lambda i: (keys[i], labels[i]))
-    values = factor.mapped(np.argsort(order))
+    return reordered(factor, sorted(range(len(labels)), key=lambda i: (keys[i], labels[i])))
+
+
+def reordered(factor: Vector, order: Sequence[int]) -> Vector:
+    """The same factor, with its levels taken in this order."""
+    labels, values = factor.levels or (), factor.mapped(np.argsort(order))
     return replace(factor, values=values, levels=tuple(labels[i] for i in order))
 
 
