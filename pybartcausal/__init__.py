@@ -19,14 +19,12 @@ from pybartcausal.models.lbcf.terms import LbcfPrior
 from pybartcausal.models.learners import bart_ite, s_learner, x_learner
 from pybartcausal.models.linear_interaction import linear_interaction
 from pybartcausal.models.priors import BartPrior, ForestPrior, NoisePrior
-from pybartcausal.models.saved import load
 from pybartcausal.posterior.convergence import ConvergenceWarning
 from pybartcausal.posterior.draws import Posterior
 from pybartcausal.posterior.summary import Summary
 from pybartcausal.refitting import extend, refit
-from pybartcausal.saved import LoadError
-
-__version__ = "0.1.0"
+from pybartcausal.saved import LoadError, load
+from pybartcausal.version import __version__ as __version__
 
 __all__ = [
     "BartPrior",

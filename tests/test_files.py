@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from pybartcausal.files import replacing
-from pybartcausal.saved import read, write
+from pybartcausal.storage.graph import read, write
 
 STALLS_WHILE_SAVING = """
 import sys, zipfile
@@ -20,7 +20,7 @@ def stall(archive, member, *args, write=zipfile.ZipFile.writestr, **options):
         sys.stdin.read()
 
 zipfile.ZipFile.writestr = stall
-pbc.load("tests/results/saved/fixtures/format-1/bcf.pbc").save(sys.argv[1])
+pbc.load("tests/saved/fixtures/format-1/bcf.pbc").save(sys.argv[1])
 """
 
 

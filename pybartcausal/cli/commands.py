@@ -15,8 +15,8 @@ from pybartcausal.design.columns.frames import Source
 from pybartcausal.design.formula.syntax import parse
 from pybartcausal.fits.base import Fit
 from pybartcausal.refitting import MODELS
-from pybartcausal.saved import load_all, save
-from pybartcausal.saved.fits import used_columns
+from pybartcausal.saved import load_all
+from pybartcausal.storage.saving import save, used_columns
 
 
 class _Commands(click.Group):

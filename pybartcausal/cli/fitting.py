@@ -20,7 +20,7 @@ from pybartcausal.design.columns.labels import label_of, match_labels
 from pybartcausal.design.errors import listing
 from pybartcausal.design.formula.syntax import parse
 from pybartcausal.refitting import MODELS
-from pybartcausal.saved.fits import formula_columns
+from pybartcausal.storage.saving import formula_columns
 
 _SHOWN = 8
 

@@ -15,6 +15,7 @@ from pybartcausal.posterior.convergence import Chains
 from pybartcausal.posterior.draws import Posterior
 from pybartcausal.posterior.summary import Summary
 from pybartcausal.predictors.forest import TreePart
+from pybartcausal.storage.saving import save
 
 if TYPE_CHECKING:
     from pybartcausal.explain.shapley import Shap
@@ -113,8 +114,6 @@ class Fit:
 
         The file holds the training rows: the index, the columns that the fit uses, and `columns`.
         """
-        from pybartcausal.saved import save
-
         save(self, path, columns)
 
     def to_arviz(self, rows: bool = False) -> Any:

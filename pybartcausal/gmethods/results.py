@@ -10,6 +10,7 @@ from pybartcausal.files import FilePath
 from pybartcausal.fits.base import Call
 from pybartcausal.posterior.estimates import Estimates
 from pybartcausal.posterior.summary import Summary
+from pybartcausal.storage.saving import save
 
 _CAPTIONS = {
     "coefficients": "Causal parameters",
@@ -63,8 +64,6 @@ class _Fit:
 
         The file holds the training rows: the index, the columns that the fit uses, and `columns`.
         """
-        from pybartcausal.saved import save
-
         save(self, path, columns)
 
     def _contents(self, level: float) -> tuple[str, str, dict[str, pd.DataFrame]]:

@@ -1,8 +1,6 @@
-"""The saved format: objects to one file and back, without running anything the file holds."""
+"""Saved fits: the records that they are made of, the checks on them, and loading every format."""
 
-from pybartcausal.saved.archive import LoadError
-from pybartcausal.saved.classes import register
-from pybartcausal.saved.fits import load, load_all, save
-from pybartcausal.saved.graph import read, write
+from pybartcausal.saved.loading import load, load_all
+from pybartcausal.storage.archive import LoadError
 
-__all__ = ["LoadError", "load", "load_all", "read", "register", "save", "write"]
+__all__ = ["LoadError", "load", "load_all"]

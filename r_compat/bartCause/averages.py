@@ -88,7 +88,7 @@ def weighted(units: Units, rows: NDArray, estimand: str, rng: np.random.Generato
 
 def shortest_interval(draws: NDArray, level: float) -> tuple[float, float]:
     """The highest-density interval of a single-peaked posterior."""
-    from arviz_stats.base import array_stats
-
-    low, high = array_stats.hdi(draws, level)
-    return float(low), float(high)
+    ranked = np.sort(draws, axis=None)
+    span = int(level * len(ranked))
+    start = np.argmin(ranked[span:] - ranked[: len(ranked) - span])
+    return float(ranked[start]), float(ranked[start + span])

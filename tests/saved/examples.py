@@ -1,9 +1,5 @@
-"""A small fit of each kind. `python -m tests.saved.examples` saves them as fixtures.
+"""A small fit of each kind, and what a user would ask of it."""
 
-The fixtures of a released format must never be written again: they stand for users' old files.
-"""
-
-import json
 import warnings
 from functools import cache
 from pathlib import Path
@@ -12,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 import pybartcausal as pbc
-from pybartcausal.saved.archive import FORMAT
 
 FIXTURES = Path(__file__).with_name("fixtures")
 SMALL = {"chains": 2, "burn": 20, "draws": 8, "thin": 1, "seed": 1, "n_jobs": 1, "progress": False}
@@ -40,6 +35,12 @@ def people(n=60, seed=0):
 def panel(n=60, seed=0):
     frame = pbc.datasets.gesttools_panel(n, seed)
     return frame.assign(Y2=frame["Y"] + np.cos(np.arange(len(frame))), name="Person")
+
+
+def gappy_panel():
+    """`L` is missing at one wave or the other for some units, so each fills the other's gaps."""
+    frame = panel().query("time < 3")
+    return frame.assign(L=frame["L"].mask(np.arange(len(frame)) % 7 == 0))
 
 
 def _tiny_propensity():
@@ -85,6 +86,14 @@ MAKERS = {
         **PANEL,
         **SMALL | {"chains": 1},
     ),
+    "lbcf-gaps": lambda: pbc.lbcf(
+        "Y ~ U + L | A",
+        gappy_panel(),
+        trees=(3, 3, 2),
+        prior=pbc.LbcfPrior(propensity=_tiny_propensity()),
+        **PANEL,
+        **SMALL,
+    ),
     "gest": lambda: pbc.gest("Y ~ U + L | A", panel(100), bootstrap=20, seed=1, **PANEL),
     "ltmle": lambda: pbc.ltmle("Y ~ U + L | A", panel(200), reference=[1, 1, 0], **PANEL),
 }
@@ -113,11 +122,3 @@ def answers(fit):
 def printed(fit):
     with warnings.catch_warnings(action="ignore"):
         return [repr(fit), repr(fit.summary())]
-
-
-if __name__ == "__main__":
-    folder = FIXTURES / f"format-{FORMAT}"
-    folder.mkdir(parents=True, exist_ok=True)
-    for kind in MAKERS:
-        fitted(kind).save(folder / f"{kind}.pbc")
-        (folder / f"{kind}.json").write_text(json.dumps(answers(fitted(kind))) + "\n")

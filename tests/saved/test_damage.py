@@ -12,18 +12,21 @@ from hypothesis import strategies as st
 import pybartcausal as pbc
 from pybartcausal.engine.stored import StoredForest
 from pybartcausal.engine.trees import LEAF, MAX_LEAVES
-from pybartcausal.saved import checks, read
+from pybartcausal.saved import checks
+from pybartcausal.saved.upgrade import UPGRADES
+from pybartcausal.storage.archive import FORMAT
+from pybartcausal.storage.graph import read
 from tests.saved.examples import FIXTURES, answers
 
-GOOD = FIXTURES / "format-1" / "bcf-paper.pbc"
+GOOD = FIXTURES / f"format-{FORMAT}" / "bcf-paper.pbc"
 
 
 class Edited:
     """The good file, taken apart."""
 
-    def __init__(self, path):
-        self.path = path
-        with zipfile.ZipFile(GOOD) as archive:
+    def __init__(self, path, good):
+        self.path, self.good = path, good
+        with zipfile.ZipFile(good) as archive:
             self.members = {name: archive.read(name) for name in archive.namelist()}
         self.contents = json.loads(self.members.pop("contents.json"))
 
@@ -49,14 +52,14 @@ class Edited:
             pbc.load(self.write())
 
 
-@pytest.fixture
-def edited(tmp_path):
-    return Edited(tmp_path / "edited.pbc")
+@pytest.fixture(params=range(1, FORMAT + 1))
+def edited(request, tmp_path):
+    return Edited(tmp_path / "edited.pbc", FIXTURES / f"format-{request.param}" / GOOD.name)
 
 
 def test_taking_apart_does_no_harm(edited):
     edited.change("StoredForest", "column", lambda column: column)
-    assert answers(pbc.load(edited.write())) == answers(pbc.load(GOOD))
+    assert answers(pbc.load(edited.write())) == answers(pbc.load(edited.good))
 
 
 @pytest.mark.parametrize("raw", [b"", b"y,x\n1,2\n", pickle.dumps({})])
@@ -89,12 +92,12 @@ def test_a_flipped_bit_is_refused_or_harmless(tmp_path):
 
 
 def test_a_newer_format(edited):
-    edited.members["pybartcausal.json"] = '{"format": 2}'
-    edited.refused(r"format 2 .* later version .* Upgrade")
+    edited.members["pybartcausal.json"] = json.dumps({"format": FORMAT + 1, "version": "9.1"})
+    edited.refused(rf"format {FORMAT + 1} \(version 9.1\) .* later version .* Upgrade")
 
 
 def test_a_decompression_bomb(edited, monkeypatch):
-    monkeypatch.setattr("pybartcausal.saved.archive.FREE_BYTES", 1_000_000)
+    monkeypatch.setattr("pybartcausal.storage.archive.FREE_BYTES", 1_000_000)
     edited.members["arrays/0"] = bytes(5_000_000)
     edited.refused("would unpack to 5 MB")
 
@@ -107,6 +110,11 @@ def test_other_compression(edited):
 def test_only_listed_classes_are_built(edited):
     edited.instance("Call")["class"] = "subprocess.Popen"
     edited.refused("a class, 'subprocess.Popen', that is not known")
+
+
+def test_a_missing_field_does_not_take_todays_default(edited):
+    del edited.instance("Chains")["fields"]["sets"]
+    edited.refused("Chains lacks its field 'sets'")
 
 
 def test_a_part_of_the_wrong_class(edited):
@@ -176,6 +184,7 @@ FIRST = ["array", 0, ["dtype", "simple", "|u1"], "C", -1]
         ["array", 0, ["dtype", "simple", "<f8"], "C", 10**15],
         ["list", FIRST, FIRST],
         ["shared", 0],
+        ["list", 1, 2],
         ["range index", 0, 10**12, 1, None],
         ["timestamp", ["NaT"], "dateutil/some-file"],
     ],
@@ -183,7 +192,7 @@ FIRST = ["array", 0, ["dtype", "simple", "|u1"], "C", -1]
 def test_malformed_entries(edited, entry):
     edited.contents = {"shared": [entry], "root": ["shared", 0]}
     with pytest.raises(pbc.LoadError, match="damaged"):
-        read(edited.write())
+        read(edited.write(), UPGRADES)
 
 
 def test_endless_nesting(edited):

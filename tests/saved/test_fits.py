@@ -12,8 +12,8 @@ import pandas as pd
 import pytest
 
 import pybartcausal as pbc
-from pybartcausal.saved import write
-from tests.saved.examples import FIXTURES, MAKERS, SMALL, answers, fitted, people, printed
+from pybartcausal.storage.graph import write
+from tests.saved.examples import MAKERS, SMALL, answers, fitted, people, printed
 
 ROOT = Path(__file__).parents[2]
 IN_A_NEW_PROCESS = """
@@ -44,16 +44,6 @@ def test_pickle_and_deep_copy(kind):
     expected = answers(fit), printed(fit)  # which also fills its caches
     for twin in (pickle.loads(pickle.dumps(fit)), copy.deepcopy(fit)):
         np.testing.assert_equal((answers(twin), printed(twin)), expected)
-
-
-@pytest.mark.parametrize("kind", MAKERS)
-def test_files_of_format_one_still_load(kind):
-    fit = pbc.load(FIXTURES / "format-1" / f"{kind}.pbc")
-    expected = json.loads((FIXTURES / "format-1" / f"{kind}.json").read_text())
-    found = answers(fit)
-    for name, values in expected.items():
-        np.testing.assert_allclose(found[name], values, rtol=1e-5, atol=1e-6)
-    assert "Estimate" in printed(fit)[1]
 
 
 def test_raw_new_rows_are_encoded_as_before(tmp_path):

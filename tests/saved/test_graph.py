@@ -13,7 +13,9 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from pybartcausal.engine.trees import NODE
-from pybartcausal.saved import LoadError, classes, read, register, write
+from pybartcausal.saved import LoadError
+from pybartcausal.storage import registry
+from pybartcausal.storage.graph import read, write
 
 DAYS = pd.date_range("2020-03-28", periods=3)
 MIXED = [1, 1.0, True, "1", None, np.nan, pd.NA, pd.NaT, (1, "a"), b"\0", np.float32(2), 2**70]
@@ -149,27 +151,49 @@ class Old(NamedTuple):
 
 
 @dataclass(frozen=True)
-class New:
+class Renamed:
+    count: int
+
+
+@dataclass(frozen=True)
+class Grown:
     size: int
     added: dict[str, int] = field(default_factory=dict)
 
 
-def test_a_class_may_move_and_gain_a_field(tmp_path, monkeypatch):
-    def as_version(cls):
-        monkeypatch.setattr(classes, "_CLASSES", {})
-        monkeypatch.setattr(classes, "_ENTRIES", {})
-        register("Thing", cls)
+@pytest.fixture
+def as_version(monkeypatch):
+    def install(cls, fields):
+        record = registry.Record("Thing", cls, fields)
+        monkeypatch.setitem(registry.BY_NAME, "Thing", record)
+        monkeypatch.setitem(registry.BY_CLASS, cls, record)
 
-    as_version(Old)
+    return install
+
+
+def test_renaming_a_class_and_its_attribute_changes_no_file(tmp_path, as_version):
+    as_version(Old, "size")
     write(Old(3), tmp_path / "old")
-    as_version(New)
-    assert read(tmp_path / "old") == New(3)
-    write(New(3), tmp_path / "new")
-    as_version(Old)
+    as_version(Renamed, "size=count")
+    assert read(tmp_path / "old") == Renamed(3)
+    write(Renamed(3), tmp_path / "new")
+    assert (tmp_path / "new").read_bytes() == (tmp_path / "old").read_bytes()
+
+
+def test_a_field_from_a_later_version(tmp_path, as_version):
+    as_version(Grown, "size added")
+    write(Grown(3), tmp_path / "new")
+    as_version(Old, "size")
     with pytest.raises(LoadError, match=r"'added'.*later version"):
         read(tmp_path / "new")
 
 
+def test_a_field_that_its_record_lacks_is_not_dropped(tmp_path, as_version):
+    as_version(Grown, "size")
+    with pytest.raises(TypeError, match="differ in added"):
+        write(Grown(3), tmp_path / "new")
+
+
 def test_nearly_constant_data_are_not_taken_for_a_bomb(again, monkeypatch):
-    monkeypatch.setattr("pybartcausal.saved.archive.FREE_BYTES", 1000)
+    monkeypatch.setattr("pybartcausal.storage.archive.FREE_BYTES", 1000)
     assert not again(np.zeros(100_000)).any()

@@ -1,6 +1,7 @@
 """Objects to JSON and blocks of bytes, and back. docs/saving.md describes the format."""
 
 import math
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,32 +11,38 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pybartcausal.files import FilePath, replacing
-from pybartcausal.saved import classes
-from pybartcausal.saved.archive import Archive, LoadError, NewerError, pack
-from pybartcausal.saved.kinds import KINDS, OBJECTS, Kind
+from pybartcausal.storage.archive import FORMAT, Archive, LoadError, NewerError, pack
+from pybartcausal.storage.kinds import KINDS, OBJECTS, Kind
+from pybartcausal.storage.registry import BY_CLASS, Entry, record_named
+
+Upgrades = Mapping[int, Callable[[list[Entry]], None]]
 
 _AS_THEY_ARE = frozenset({str, int, bool, type(None)})
 _SHARED = np.ndarray, pd.DataFrame, pd.Series, pd.Index
 _BY_NAME = {kind.name: kind for kind in KINDS}
 
 
-def write(value: Any, path: FilePath) -> None:
+def write(value: Any, path: FilePath, about: dict[str, Any] | None = None) -> None:
     """Save registered classes, tuples, lists, dicts, arrays and pandas objects, atomically.
 
     An instance, array or pandas object that is reached twice is stored once, and is one object
     again when read. Anything else is refused with a TypeError, and `path` is left as it was.
+    `about` goes into the manifest.
     """
     encoder = _Encoder()
     root = encoder.encode(value, share=True)
     with replacing(path) as file:
-        pack(file, {"shared": encoder.shared, "root": root}, encoder.blocks)
+        pack(file, about or {}, {"shared": encoder.shared, "root": root}, encoder.blocks)
 
 
-def read(path: FilePath) -> Any:
-    """What `write` saved. A file that it could not have written raises `LoadError`."""
+def read(path: FilePath, upgrades: Upgrades | None = None) -> Any:
+    """What `write` saved. A file that it could not have written raises `LoadError`.
+
+    `upgrades` has, for each earlier format, a step that turns its records into the next one's.
+    """
     with Path(path).expanduser().open("rb") as file:
         try:
-            return _Decoder(Archive(file)).root()
+            return _Decoder(Archive(file)).root(upgrades or {})
         except LoadError as error:
             raise LoadError(f"Cannot load {path}: {error}") from None
         except MemoryError:
@@ -69,17 +76,18 @@ class _Encoder:
         if cls is dict:
             keys, values = list(value), list(value.values())
             return ["dict", self.encode(keys, False), self.encode(values, share)]
-        if not (share and (classes.is_registered(cls) or isinstance(value, _SHARED))):
+        if not (share and (cls in BY_CLASS or isinstance(value, _SHARED))):
             return self._plain(value)
         if id(value) not in self._seen:
-            whole = self._instance if classes.is_registered(cls) else self._plain
+            whole = self._instance if cls in BY_CLASS else self._plain
             self.shared.append(whole(value))
             self._seen[id(value)] = len(self.shared) - 1, value
         return ["shared", self._seen[id(value)][0]]
 
     def _instance(self, value: Any) -> dict[str, Any]:
-        name, fields = classes.take_apart(value)
-        return {"class": name, "fields": {k: self.encode(v, True) for k, v in fields.items()}}
+        record = BY_CLASS[type(value)]
+        fields = {name: self.encode(own, True) for name, own in record.take_apart(value).items()}
+        return {"class": record.name, "fields": fields}
 
     def _plain(self, value: Any) -> list[Any]:
         cls: type = type(value)
@@ -106,16 +114,35 @@ class _Decoder:
     def __init__(self, archive: Archive) -> None:
         self.archive = archive
         self.shared: list[Any] = []
+        self._built: dict[Entry, Any] = {}
 
-    def root(self) -> Any:
+    def root(self, upgrades: Upgrades) -> Any:
         contents = self.archive.contents()
         for entry in contents["shared"]:
             if isinstance(entry, dict):
                 fields = {name: self.decode(v, True) for name, v in entry["fields"].items()}
-                self.shared.append(classes.put_together(entry["class"], fields))
+                self.shared.append(Entry(entry["class"], fields))
             else:
                 self.shared.append(self.decode(entry, False))
-        return self.decode(contents["root"], True)
+                if type(self.shared[-1]) in (tuple, list, dict):
+                    raise ValueError("a container is shared")
+        root = self.decode(contents["root"], True)
+        for number in range(self.archive.format, FORMAT):
+            upgrades[number]([each for each in self.shared if type(each) is Entry])
+        for entry in self.shared:  # in this order, however deep they nest
+            self.build(entry)
+        return self.build(root)
+
+    def build(self, value: Any) -> Any:
+        """The value with an instance in place of each entry."""
+        cls = type(value)
+        if cls is Entry:
+            if value not in self._built:
+                self._built[value] = record_named(value.name).put_together(self.build(value.fields))
+            return self._built[value]
+        if cls is dict:
+            return {key: self.build(item) for key, item in value.items()}
+        return cls(map(self.build, value)) if cls in (tuple, list) else value
 
     def decode(self, entry: Any, share: bool) -> Any:
         match entry:

@@ -1,4 +1,4 @@
-"""The container: a zip file with a header, the contents as JSON, and each array's raw bytes."""
+"""The container: a zip file with a manifest, the contents as JSON, and each array's raw bytes."""
 
 import json
 import os
@@ -9,12 +9,14 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-FORMAT = 1
+from pybartcausal.version import __version__
+
+FORMAT = 2
 MAX_EXPANSION = 50
 FREE_BYTES = 100_000_000
 """A file may unpack to this size, or to `MAX_EXPANSION` times its own, whichever is more."""
 
-_HEADER, _CONTENTS = "pybartcausal.json", "contents.json"
+_MANIFEST, _CONTENTS = "pybartcausal.json", "contents.json"
 _CHUNK = 1 << 20
 _SAMPLE = 1 << 15
 
@@ -32,9 +34,10 @@ class NewerError(LoadError):
         )
 
 
-def pack(file: BinaryIO, contents: Any, blocks: list[NDArray]) -> None:
-    """Write the contents, and the blocks of bytes that they refer to by number."""
-    members = {_HEADER: _json({"format": FORMAT}), _CONTENTS: _json(contents)}
+def pack(file: BinaryIO, about: dict[str, Any], contents: Any, blocks: list[NDArray]) -> None:
+    """Write the manifest, the contents, and the blocks of bytes that they refer to by number."""
+    manifest = {"format": FORMAT, "version": __version__, **about}
+    members = {_MANIFEST: _json(manifest), _CONTENTS: _json(contents)}
     members |= {f"arrays/{number}": block for number, block in enumerate(blocks)}
     _zip(file, members, compress=True)
     if _is_bomb(sum(map(len, members.values())), file.tell()):  # as nearly constant data may be
@@ -76,7 +79,7 @@ class Archive:
             raise LoadError("it is not a file that pybartcausal saved.")
         self.zip = zipfile.ZipFile(file)
         self.unread = {member.filename: member for member in self.zip.infolist()}
-        if _HEADER not in self.unread:
+        if _MANIFEST not in self.unread:
             raise LoadError("it is not a file that pybartcausal saved, or is damaged.")
         unpacked = sum(member.file_size for member in self.unread.values())
         if _is_bomb(unpacked, os.fstat(file.fileno()).st_size):
@@ -85,9 +88,13 @@ class Archive:
                 "size, which no file that pybartcausal saves does."
             )
         self.allowance = max(FREE_BYTES, unpacked)
-        number = json.loads(self._take(_HEADER).tobytes())["format"]
-        if number > FORMAT:
-            raise NewerError(f"format {number} and this version reads up to format {FORMAT}")
+        manifest = json.loads(self._take(_MANIFEST).tobytes())
+        self.format: int = manifest["format"]
+        if self.format > FORMAT:
+            origin = f" (version {manifest['version']!s:.20})" if "version" in manifest else ""
+            raise NewerError(
+                f"format {self.format}{origin} and this version reads up to format {FORMAT}"
+            )
 
     def contents(self) -> Any:
         return json.loads(self._take(_CONTENTS).tobytes())
