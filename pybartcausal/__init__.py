@@ -8,6 +8,7 @@ from pybartcausal.design import DataError, FormulaError
 from pybartcausal.design.panel.reshape import wide_to_long
 from pybartcausal.engine.binning import Cuts
 from pybartcausal.engine.forest import Moves
+from pybartcausal.families.noise_prior import NoisePrior
 from pybartcausal.fits.estimands import OverlapWarning
 from pybartcausal.gmethods.gest import gest
 from pybartcausal.gmethods.ltmle import ltmle
@@ -18,7 +19,7 @@ from pybartcausal.models.lbcf.estimator import lbcf
 from pybartcausal.models.lbcf.terms import LbcfPrior
 from pybartcausal.models.learners import bart_ite, s_learner, x_learner
 from pybartcausal.models.linear_interaction import linear_interaction
-from pybartcausal.models.priors import BartPrior, ForestPrior, NoisePrior
+from pybartcausal.models.priors import BartPrior, ForestPrior
 from pybartcausal.posterior.convergence import ConvergenceWarning
 from pybartcausal.posterior.draws import Posterior
 from pybartcausal.posterior.summary import Summary

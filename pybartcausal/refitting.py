@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pybartcausal.arguments import whole_number
 from pybartcausal.design.errors import listing
 from pybartcausal.fits.base import Fit
 from pybartcausal.gmethods.gest import gest
@@ -19,7 +20,7 @@ from pybartcausal.models.lbcf.estimator import lbcf
 from pybartcausal.models.learners import bart_ite, s_learner, x_learner
 from pybartcausal.models.linear_interaction import linear_interaction
 from pybartcausal.sampling.run.checkpoints import Snapshots
-from pybartcausal.sampling.run.sampler import Checkpoint, whole_number
+from pybartcausal.sampling.run.sampler import Checkpoint
 
 ESTIMATORS: dict[str, Callable[..., Any]] = {
     function.__name__: function
@@ -102,6 +103,7 @@ def _check_same_model(fit: Fit, again: Fit) -> None:
 def _outline(fit: Fit) -> dict[str, Any]:
     recipe = fit.recipe
     return {
+        "family": fit.family,
         "rows": fit.used.tobytes(),
         "outcome": recipe.outcome,
         "treatment": recipe.treatment,

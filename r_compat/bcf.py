@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 import pybartcausal as pbc
 from pybartcausal.design import Column, DataError, Table, build, from_arrays
 from pybartcausal.design.row_options import checked_values
+from pybartcausal.families import NORMAL
+from pybartcausal.families.base import Outcome
 from pybartcausal.fits.causal import CausalFit
-from pybartcausal.models.outcome import Outcome
 from pybartcausal.posterior.averages import ratio, weighted_sums
 from pybartcausal.posterior.convergence import diagnose
 from r_compat.spelling.arguments import choice, count, dotted, number, refuse, run_options, several
@@ -146,7 +147,7 @@ def bcf(
     treated, score = _treatment(frame, z, "z"), _score(frame, pihat, "pihat")
     w = None if w is None else checked_values(frame, w, "weights")
     used = slice(None) if w is None else w > 0
-    outcome = Outcome(y[used], False, weights=None if w is None else w[used]).scaled()
+    outcome = Outcome(y[used], NORMAL, weights=None if w is None else w[used]).scaled()
     name, data = native_frame(table.with_values(_Z, treated), frame.index, y, "y", False)
     control, moderate = np.split(np.array(table.names, object), [len(codings[0].entries)])
     native = pbc.bcf(
@@ -244,7 +245,7 @@ def _prior(given: dict[str, Any], outcome: Outcome) -> pbc.BcfPrior:
         noise = replace(noise, guess=number("sighat", given["sighat"]) * outcome.spread)
     if given["lambda_"] is not None:
         unit = 1.0 if outcome.weights is None else outcome.weights.mean()
-        variance = outcome.standard.var(ddof=1) * unit
+        variance = NORMAL.standard(outcome).var(ddof=1) * unit
         noise = replace(noise, scale=number("lambda", given["lambda_"]) / variance)
     where: Any = _PI_IN[choice("include_pi", given["include_pi"], *_PI_IN)]
     return replace(paper, noise=noise, propensity_in=where, **forests)
@@ -269,7 +270,7 @@ def predict(
         moderate.read(x_predict_moderate, "x_predict_moderate"),
     )
     score = _score(frame, pi_pred, "pi_pred")
-    table = table.with_values(native.extras["propensity"].name, score)
+    table = table.with_values(native.row_options["propensity"].name, score)
     return Prediction(
         native, table.with_values(_Z, _treatment(frame, z_pred, "z_pred")), frame.index
     )

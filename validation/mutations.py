@@ -38,7 +38,7 @@ MUTATIONS = {
         "sampling/updates/noise.py", "waves - 1 + units", "waves + units", "sampling/test_prior.py"
     ),
     "treatment-gain": Mutation(
-        "sampling/updates/loadings.py",
+        "sampling/updates/missing_treatments.py",
         "-data.weights[unit] * gain",
         "-gain",
         "sampling/test_hidden.py",

@@ -9,13 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pybartcausal.analysis.result import Result
-from pybartcausal.analysis.rows import cell_effects, covariates_of, weights_of
+from pybartcausal.analysis.rows import cell_effects, weights_of
+from pybartcausal.arguments import whole_number
 from pybartcausal.design import Column, Table
 from pybartcausal.design.errors import SHOWN
 from pybartcausal.fits.base import Fit
 from pybartcausal.plots import assessment
 from pybartcausal.plots.labels import causal, quantity
-from pybartcausal.sampling.run.sampler import whole_number
 
 MAX_DEPTH = 5
 LEAST_GAIN = 0.01
@@ -45,7 +45,7 @@ def who_benefits(
     rows, weights = np.flatnonzero(weights), weights / weights.sum()
     effect = means.to_numpy() - weights[rows] @ means.to_numpy()[rows]
     variance = max(weights[rows] @ effect[rows] ** 2, 1e-12 * np.nanmean(means**2))
-    grower = _Grower(covariates_of(fit), effect, weights, min_share, LEAST_GAIN * variance)
+    grower = _Grower(fit._effect_covariates(), effect, weights, min_share, LEAST_GAIN * variance)
     leaves = sorted(grower.leaves(rows, depth, {}), key=lambda leaf: -grower.mean(leaf[0]))
     cell = np.full(len(effect), -1)
     for number, (own, _) in enumerate(leaves):

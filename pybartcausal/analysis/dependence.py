@@ -9,17 +9,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pybartcausal.analysis.result import Result
+from pybartcausal.arguments import whole_number
 from pybartcausal.design import Column, DataError, Table
 from pybartcausal.design.columns.labels import label_of, match_labels
 from pybartcausal.design.errors import listing, suggestion
 from pybartcausal.explain.dependence import Dependence
-from pybartcausal.explain.row_sets import derived_inputs, main_quantity, row_sets, variable_of
 from pybartcausal.fits.base import Fit
-from pybartcausal.fits.panel import LongitudinalFit
 from pybartcausal.plots import explanation
 from pybartcausal.plots.labels import quantity, tree_fit
 from pybartcausal.posterior.draws import Posterior
-from pybartcausal.sampling.run.sampler import whole_number
 
 QUANTILES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 MAX_POINTS = 10_000
@@ -30,8 +28,8 @@ class _Rows:
 
     def __init__(self, fit: Fit, of: str | None, newdata: Any, given: dict[str, Any]) -> None:
         self.fit = fit = tree_fit(fit)
-        self.of = of or main_quantity(fit)
-        self.index, waves = row_sets(fit, self.of, newdata, **given)
+        self.of = of or fit._main_quantity
+        self.index, waves = fit._row_sets(self.of, newdata, **given)
         self.row_sets = list(waves.values())
         mass = sum(row_set.weights.sum() for row_set in self.row_sets)
         if not mass:
@@ -45,16 +43,16 @@ class _Rows:
             for row_set in self.row_sets
         ]
         self.columns = {c.name: c for row_set in self.row_sets for c in row_set.tables[0].columns}
-        self.derived = derived_inputs(fit) if isinstance(fit, LongitudinalFit) else {}
+        self.derived = fit._indicators
         self.indicators = self.derived.keys() - getattr(fit, "variables", ())
         """Whether an outcome was seen, and whether a unit had come in."""
 
     def inputs(self, variable: str) -> list[str]:
         """The inputs that move with a variable: in a panel, those of every wave."""
         own = (name for name in self.columns if name not in self.indicators)
-        names = [n for n in own if variable in (self.derived.get(n, n), variable_of(self.fit, n))]
+        names = [n for n in own if variable in (self.derived.get(n, n), self.fit._variable_of(n))]
         if not names:
-            known = dict.fromkeys(variable_of(self.fit, name) for name in self.columns)
+            known = dict.fromkeys(self.fit._variable_of(name) for name in self.columns)
             raise DataError(
                 f"The {self.of} has no input {variable!r}, only {listing(known)}."
                 f"{suggestion(str(variable), known)}"
@@ -88,7 +86,7 @@ class _Rows:
         for name in sorted(self.indicators & self.columns.keys()):
             if (
                 self.derived[name] in table
-                and variable_of(self.fit, name) == self.fit.recipe.outcome.name
+                and self.fit._variable_of(name) == self.fit.recipe.outcome.name
             ):
                 table = table.with_values(name, 1.0)
         labels = [axis.index for axis in axes]
@@ -142,7 +140,7 @@ def partial_dependence(
     """
     rows = _Rows(fit, of, newdata, given)
     if variables is None:
-        present = {variable_of(rows.fit, name) for name in rows.columns}
+        present = {rows.fit._variable_of(name) for name in rows.columns}
         variables = [column.name for column in fit.recipe.columns if column.name in present]
     keys = variables if isinstance(variables, list) else [variables]
     groups = {key: key if isinstance(key, tuple) else (key,) for key in keys}

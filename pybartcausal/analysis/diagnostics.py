@@ -10,16 +10,14 @@ from numpy.typing import NDArray
 
 from pybartcausal import plots
 from pybartcausal.analysis.result import Result
-from pybartcausal.analysis.rows import covariates_of, waves_of, weights_of
+from pybartcausal.analysis.rows import waves_of, weights_of
 from pybartcausal.analysis.scores import scored
 from pybartcausal.design import Table
 from pybartcausal.design.columns.table import indicator_names, indicators
 from pybartcausal.fits.base import Fit
-from pybartcausal.fits.causal import PROPENSITY_BOUND
-from pybartcausal.fits.panel import LongitudinalFit
 from pybartcausal.plots import assessment, charts
 from pybartcausal.plots.checks import monitored
-from pybartcausal.plots.labels import arm_names, causal, quantity
+from pybartcausal.plots.labels import causal, quantity
 from pybartcausal.posterior.convergence import warn_if_poor
 
 BALANCED = 0.1
@@ -45,9 +43,9 @@ def convergence(fit: Fit, level: float = 0.95) -> Result:
 
 def _inverse_weights(fit: Any) -> tuple[NDArray, NDArray]:
     """Each row's weight in each arm (2 × rows), as sampled and over its chance of that arm."""
-    chance = fit.propensity.clip(PROPENSITY_BOUND, 1 - PROPENSITY_BOUND).fillna(0.5).to_numpy()
-    raw = weights_of(fit) * (fit.z[fit.effect_rows] == np.arange(2)[:, None])
-    return raw, raw / np.array([1 - chance, chance])
+    z, chance = fit.z[fit.effect_rows], fit.propensity.fillna(0.5).to_numpy()
+    inverse = fit.treatment.inverse_weights(z, chance)
+    return weights_of(fit) * (inverse > 0), weights_of(fit) * inverse
 
 
 def overlap(fit: Fit) -> Result:
@@ -63,7 +61,7 @@ def overlap(fit: Fit) -> Result:
     table["effective"] = weights.sum(axis=1) ** 2 / (weights**2).sum(axis=1)
     return Result(
         title=f"Overlap in {fit.call.formula}",
-        tables={"arms": table.set_axis(arm_names(fit))},
+        tables={"arms": table.set_axis(causal(fit).treatment.labels)},
         captions={"arms": "Propensity by arm"},
         notes=tuple(fit._overlap_notes()),
         details={"rows": rows},
@@ -78,17 +76,18 @@ def balance(fit: Fit) -> Result:
     has a row of `differences`; in a panel, so has each wave.
     """
     fit = causal(fit)
-    table, weights, wave = covariates_of(fit), np.array(_inverse_weights(fit)), waves_of(fit)
+    table, weights, wave = fit._effect_covariates(), np.array(_inverse_weights(fit)), waves_of(fit)
     parts = []
     for number in np.unique(wave[fit.estimable]):
         part = _differences(table.take(wave == number), weights[..., wave == number])
-        if isinstance(fit, LongitudinalFit):
-            part = part.rename(partial(fit.reader.history.name, wave=number))
-        parts.append(part)
+        parts.append(part.rename(partial(fit._at_wave, wave=number)))
     result = pd.concat(parts).sort_values("raw", key=abs, ascending=False, kind="stable")
     over = (result.abs() > BALANCED).sum()
     shown = result.set_axis(["Raw", "Weighted by the inverse propensity"], axis=1)
-    words = "Standardised difference: {1} less {0}".format(*arm_names(fit)), "Covariate"
+    words = (
+        "Standardised difference: {1} less {0}".format(*causal(fit).treatment.labels),
+        "Covariate",
+    )
     return Result(
         title=f"Balance in {fit.call.formula}",
         lines=(

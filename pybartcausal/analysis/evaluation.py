@@ -10,32 +10,17 @@ from numpy.typing import NDArray
 from pybartcausal.analysis.folds import Split, held_out, splits
 from pybartcausal.analysis.repeats import RepeatOptions, Repeats
 from pybartcausal.analysis.result import Result
+from pybartcausal.families import Family
 from pybartcausal.fits.base import Fit
 from pybartcausal.plots import charts
 from pybartcausal.plots.labels import quantity
 
-LEAST_CHANCE = 1e-15
 
-
-def scores(y: NDArray, predicted: NDArray, binary: bool) -> dict[str, float]:
-    """Measures of fit over the rows that have both values. R² is against their own mean."""
+def scores(y: NDArray, predicted: NDArray, family: Family) -> dict[str, float]:
+    """Measures of fit over the rows that have both values."""
     known = ~np.isnan(y + predicted)
-    y, predicted = y[known], predicted[known]
-    if not len(y):
-        return {"rows": 0}
-    squares = np.mean((y - predicted) ** 2)
-    out = {"rows": len(y), "rmse": np.sqrt(squares), "mae": np.mean(np.abs(y - predicted))}
-    out["r2"] = 1 - squares / (y.var() or np.nan)
-    if not binary:
-        return out
-    events, right = y.sum(), np.where(y == 1, predicted, 1 - predicted)
-    ranks = pd.Series(predicted).rank().to_numpy()
-    return out | {
-        "brier": squares,
-        "log_loss": -np.mean(np.log(np.maximum(right, LEAST_CHANCE))),
-        "error_rate": np.mean((predicted > 0.5) != y),
-        "auc": (ranks @ y - events * (events + 1) / 2) / (events * (len(y) - events) or np.nan),
-    }
+    own = family.scores(y[known], predicted[known]) if known.any() else {}
+    return {"rows": int(known.sum()), **own}
 
 
 def predict_fold(model: Repeats, split: Split, changes: dict[str, Any]) -> NDArray:
@@ -69,22 +54,25 @@ def cross_validate(
     parts = splits(model, folds, holdout, repeats)
     results = model.run(predict_fold, [(split, {}) for split in parts], "Validation")
     keys = pd.MultiIndex.from_tuples([split[:2] for split in parts], names=["repeat", "fold"])
-    each = pd.DataFrame([scores(y, mean, fit.binary) for y, mean in results], keys)
+    each = pd.DataFrame([scores(y, mean, fit.family) for y, mean in results], keys)
     rows, sizes = np.concatenate([split.rows for split in parts]), [len(s.rows) for s in parts]
     y, predicted = np.concatenate(results, axis=1)
     table = keys.repeat(sizes).to_frame().set_axis(fit.data.index[rows])
     table = table.assign(observed=y, predicted=predicted, residual=y - predicted)
     table = table.iloc[np.lexsort((rows, table["repeat"]))]
 
-    pooled = pd.DataFrame([scores(y, predicted, fit.binary)], ["pooled"])
+    pooled = pd.DataFrame([scores(y, predicted, fit.family)], ["pooled"])
     spread = each.agg(["mean", "std"]).set_axis(["mean of folds", "sd of folds"])
     overall = pd.concat([pooled, spread] if len(parts) > 1 else [pooled]).drop(columns="rows")
     tables = {"scores": overall, "folds": each.droplevel(0) if repeats == 1 else each}
     details = {"predictions": table}
     if len(parts) == 1:  # printing the one fold would repeat the scores
         details["folds"] = tables.pop("folds")
-    if fit.binary:
-        tables["confusion"] = _confusion(fit, y, predicted)
+    known = ~np.isnan(y + predicted)
+    if (counts := fit.family.confusion(y[known], predicted[known])) is not None:
+        levels = pd.Index(fit.recipe.outcome.levels or ())
+        axes = levels.rename("observed"), levels.rename("predicted")
+        tables["confusion"] = pd.DataFrame(counts, *axes)
     name = fit.recipe.outcome.name
     guess = table["predicted"].rename(f"{quantity(fit, 'outcome')}, held out")
     return Result(
@@ -106,10 +94,3 @@ def cross_validate(
 def holdout(fit: Fit, share: float = 0.3, **options: Unpack[RepeatOptions]) -> Result:
     """Refit without a random `share` of the units, and score the predictions of their outcomes."""
     return cross_validate(fit, holdout=share, **options)
-
-
-def _confusion(fit: Fit, y: NDArray, predicted: NDArray) -> pd.DataFrame:
-    known = ~np.isnan(y + predicted)
-    counts = np.bincount((2 * y[known] + (predicted[known] > 0.5)).astype(int), minlength=4)
-    levels = pd.Index(fit.recipe.outcome.levels or ())
-    return pd.DataFrame(counts.reshape(2, 2), levels.rename("observed"), levels.rename("predicted"))

@@ -7,9 +7,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pybartcausal.analysis.repeats import Repeats, applied
+from pybartcausal.arguments import whole_number
 from pybartcausal.design import DataError, row_labels
 from pybartcausal.design.errors import in_rows
-from pybartcausal.sampling.run.sampler import whole_number
 
 MAX_FOLDS = 10_000
 
@@ -47,8 +47,8 @@ def _given_folds(model: Repeats, folds: Any) -> tuple[NDArray, list[Any]]:
     fold, labels = pd.factorize(row_labels(model.data, folds, "folds"), sort=True)
     if (fold < 0).any():
         raise DataError(f"folds is missing in {in_rows(model.data.index, fold < 0)}.")
-    if model.layout is not None and (pd.Series(fold).groupby(model.unit).nunique() > 1).any():
-        raise DataError(f"folds must be the same in all rows of each {model.layout.id}.")
+    if model.units.are_divided_by(fold):
+        raise DataError(f"folds must be the same in all rows of each {model.units.column}.")
     return fold, labels.tolist()
 
 
@@ -56,14 +56,9 @@ def _random_folds(
     model: Repeats, folds: Any, holdout: float | None, rng: np.random.Generator
 ) -> tuple[NDArray, list[Any]]:
     """Deal the units out in turn, so that each fold has its share of each arm and event."""
-    units = np.bincount(model.unit, model.used) > 0
-    kind = np.zeros(len(units))
-    if model.recipe.treatment is not None:
-        kind += np.bincount(model.unit, model.recipe.read_treatment(model.data, model.layout) == 1)
-    if model.recipe.outcome.levels is not None:
-        y = model.recipe.read_outcome(model.data, model.layout)
-        kind += 1000 * np.bincount(model.unit, y == 1)
-    turn = np.argsort(np.lexsort((rng.random(len(units)), kind, ~units)))[model.unit]
+    units = model.units.totals(model.used) > 0
+    kind = model.units.totals(model.treated + 1000 * model.model.family.strata(model.y))
+    turn = np.argsort(np.lexsort((rng.random(len(units)), kind, ~units)))[model.units.of_row]
     count = int(units.sum())
     if holdout is not None:
         if not (0 < holdout < 1 and 1 <= holdout * count <= count - 2):

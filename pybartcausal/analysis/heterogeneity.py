@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from pybartcausal.analysis.result import Result
 from pybartcausal.analysis.rows import waves_of, weights_of
 from pybartcausal.analysis.scores import normal_intervals, scored, weighted_mean
+from pybartcausal.arguments import whole_number
 from pybartcausal.design import DataError
 from pybartcausal.fits.base import Fit
 from pybartcausal.plots import assessment, charts
 from pybartcausal.plots.labels import causal, quantity
-from pybartcausal.sampling.run.sampler import whole_number
 
 SHARED_FOLDS = sqrt(2)
 """Each fold's noise is ranked by models of the other folds, and helps to rank theirs. Every pair of

@@ -7,15 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pybartcausal.analysis.result import Result
-from pybartcausal.analysis.rows import cell_effects, covariates_of, labels_of, weights_of
+from pybartcausal.analysis.rows import cell_effects, labels_of, weights_of
+from pybartcausal.arguments import whole_number
 from pybartcausal.design import DataError, Table, matrix
 from pybartcausal.design.errors import listing
 from pybartcausal.fits.base import Fit
-from pybartcausal.fits.data_columns import data_of
 from pybartcausal.plots import charts
 from pybartcausal.plots.labels import causal, quantity
 from pybartcausal.posterior.draws import Posterior
-from pybartcausal.sampling.run.sampler import whole_number
 
 MAX_CELLS = 5000
 MAX_COEFFICIENTS = 2000
@@ -73,9 +72,9 @@ def effect_regression(fit: Fit, terms: str | None = None, *, level: float = 0.95
     """
     fit = causal(fit)
     if terms is None:
-        design = covariates_of(fit).dummies()
+        design = fit._effect_covariates().dummies()
     else:
-        design = matrix(terms, data_of(fit), fit.layout).take(fit.effect_rows)
+        design = matrix(terms, fit._filled_data(), fit.layout).take(fit.effect_rows)
     weights = weights_of(fit) * ~np.isnan(design.values).any(axis=0)
     draws, explained = _least_squares(fit.effects(), design, weights)
     posterior = Posterior.of(draws, ["(Intercept)", *design.names], fit.chains, "coefficients")

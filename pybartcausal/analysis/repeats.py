@@ -13,14 +13,13 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from pybartcausal import parallel
+from pybartcausal.arguments import whole_number
 from pybartcausal.design.formula.syntax import parse
-from pybartcausal.explain.row_sets import TreeFit
 from pybartcausal.fits.base import Fit
-from pybartcausal.fits.estimands import OverlapWarning
-from pybartcausal.plots.labels import tree_fit
+from pybartcausal.fits.estimands import Estimands, OverlapWarning
+from pybartcausal.plots.labels import TreeFit, tree_fit
 from pybartcausal.posterior.convergence import ConvergenceWarning
 from pybartcausal.refitting import ESTIMATORS, refit
-from pybartcausal.sampling.run.sampler import whole_number
 
 
 class RepeatOptions(TypedDict, total=False):
@@ -62,12 +61,14 @@ class Repeats:
             self.changes.pop("n_jobs", -1),
             self.changes.pop("progress", None),
         )
-        self.data, self.recipe, self.used, self.layout = fit.data, fit.recipe, fit.used, fit.layout
-        self.unit = np.arange(len(fit.data)) if fit.layout is None else fit.layout.unit
+        self.data, self.recipe, self.used, self.y = fit.data, fit.recipe, fit.used, fit.y
+        self.units, self.row_of = fit.units, fit._row_of
+        self.treated = fit.z == 1 if isinstance(fit, Estimands) else np.zeros(len(fit.data), bool)
         self.model = Fit(
             title=fit.title,
             call=fit.call,
             recipe=fit.recipe,
+            family_name=fit.family_name,
             data=fit.data,
             used=fit.used,
             chains=fit.chains,
@@ -125,7 +126,7 @@ class Repeats:
 
         In a panel, whole units trade places, with units whose outcome is seen at the same waves.
         """
-        rows = np.arange(len(self.data))[None] if self.layout is None else self.layout.row_of
+        rows = self.row_of
         state = np.where(rows >= 0, self.used[rows], -1)
         kind = np.unique(state, axis=1, return_inverse=True)[1].ravel()
         places, takers = np.argsort(kind, kind="stable"), np.lexsort((rng.random(len(kind)), kind))

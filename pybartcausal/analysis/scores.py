@@ -1,7 +1,6 @@
 """Held-out, doubly robust scores: a noisy but unbiased stand-in for each row's effect."""
 
 from functools import partial
-from statistics import NormalDist
 from typing import Any, Unpack
 
 import numpy as np
@@ -13,13 +12,11 @@ from pybartcausal.analysis.repeats import RepeatOptions, Repeats
 from pybartcausal.analysis.result import Result
 from pybartcausal.analysis.rows import waves_of, weights_of
 from pybartcausal.design import DataError
-from pybartcausal.design.panel.history import by_wave
+from pybartcausal.design.units import Units
 from pybartcausal.fits.base import Fit
-from pybartcausal.fits.causal import PROPENSITY_BOUND
-from pybartcausal.fits.panel import LongitudinalFit
 from pybartcausal.plots import charts
 from pybartcausal.plots.labels import causal, quantity
-from pybartcausal.posterior.draws import check_level
+from pybartcausal.posterior.intervals import normal_table
 
 LEAST_PER_FOLD = 10
 
@@ -44,11 +41,12 @@ def held_out_scores(fit: Fit, folds: Any = 5, **options: Unpack[RepeatOptions]) 
         columns[1:, split.rows[own]] = values
     names = ["fold", "effect", "propensity", "residual"]
     table = pd.DataFrame(columns.T[rows], fit.data.index[rows], names).astype({"fold": int})
-    chance, z = table["propensity"].clip(PROPENSITY_BOUND, 1 - PROPENSITY_BOUND), fit.z[rows]
-    score = table["effect"] + (z - chance) / (chance * (1 - chance)) * table["residual"]
+    chance, z = fit.treatment.bounded(table["propensity"]), fit.z[rows]
+    inverse = fit.treatment.inverse_weights(z, chance.to_numpy())
+    score = fit.treatment.doubly_robust_score(columns[1, rows], columns[3, rows], inverse)
     table = table.assign(propensity=chance, score=score, weight=weights_of(fit) * fit.used[rows])
-    table = table.assign(unit=model.unit[rows], wave=waves_of(fit))
-    table = table[(score.notna() & (table["weight"] > 0)).to_numpy()]
+    table = table.assign(unit=fit.units.of_row[rows], wave=waves_of(fit))
+    table = table[(table["score"].notna() & (table["weight"] > 0)).to_numpy()]
     if len(table) < 2 * LEAST_PER_FOLD:
         raise DataError(f"Only {len(table)} rows have an outcome, a treatment and an effect.")
     mean, influence = weighted_mean(table["score"].to_numpy(), table["weight"].to_numpy())
@@ -65,22 +63,8 @@ def held_out_scores(fit: Fit, folds: Any = 5, **options: Unpack[RepeatOptions]) 
 
 def _fold(model: Repeats, split: Split) -> tuple[NDArray, list[NDArray]]:
     fit = held_out(model, split)
-    residual, rows = fit.y - fit.predict().mean().to_numpy(), fit.effect_rows
-    if isinstance(fit, LongitudinalFit):
-        residual = innovations(residual, fit)
+    residual, rows = fit._innovations(fit.y - fit.predict().mean().to_numpy()), fit.effect_rows
     return rows, [fit.effects().mean().to_numpy(), fit.propensity.to_numpy(), residual[rows]]
-
-
-def innovations(residual: NDArray, fit: LongitudinalFit) -> NDArray:
-    """Each residual less what the unit's earlier ones foretell, which is part of the history."""
-    panel, covariance = fit.layout, fit.covariance.mean(axis=0)
-    wide = by_wave(residual, panel)
-    patterns, pattern = np.unique(~np.isnan(wide), axis=1, return_inverse=True)
-    for number, seen in enumerate(patterns.T):
-        root = np.linalg.cholesky(covariance[np.ix_(seen, seen)])
-        cells = np.ix_(seen, pattern.ravel() == number)
-        wide[cells] = np.linalg.solve(root / np.diag(root), wide[cells])
-    return wide[panel.wave, panel.unit]
 
 
 def scored(source: Fit | Result, options: dict[str, Any]) -> Result:
@@ -104,9 +88,7 @@ def normal_intervals(
     estimates: dict[Any, tuple[float, NDArray]], scores: pd.DataFrame, level: float
 ) -> pd.DataFrame:
     """A table from estimates with their rows' influences, which are added up within units."""
-    check_level(level)
-    units = scores["unit"].to_numpy()
-    rows = [(value, np.linalg.norm(np.bincount(units, own))) for value, own in estimates.values()]
-    table = pd.DataFrame(rows, list(estimates), ["estimate", "sd"])
-    reach = NormalDist().inv_cdf((1 + level) / 2) * table["sd"]
-    return table.assign(lower=table["estimate"] - reach, upper=table["estimate"] + reach)
+    units = Units(scores["unit"].to_numpy())
+    values = pd.Series([value for value, _ in estimates.values()], list(estimates))
+    errors = [units.standard_error(own) for _, own in estimates.values()]
+    return normal_table(values, np.array(errors), level)

@@ -12,17 +12,15 @@ from pybartcausal.analysis.evaluation import scores
 from pybartcausal.analysis.priors import prior_of, trees_only
 from pybartcausal.analysis.repeats import RepeatOptions, Repeats
 from pybartcausal.analysis.result import Result
+from pybartcausal.arguments import whole_number
 from pybartcausal.design import DataError
 from pybartcausal.design.errors import listing, suggestion
 from pybartcausal.engine.explain.boxes import nested_pairs
-from pybartcausal.explain.row_sets import TreeFit, variable_of
 from pybartcausal.fits.base import Fit
-from pybartcausal.fits.panel import LongitudinalFit
 from pybartcausal.plots import charts, explanation
-from pybartcausal.plots.labels import tree_fit
-from pybartcausal.posterior.draws import check_level
+from pybartcausal.plots.labels import TreeFit, tree_fit
+from pybartcausal.posterior.intervals import check_level
 from pybartcausal.predictors.forest import TreePart
-from pybartcausal.sampling.run.sampler import whole_number
 
 FEW_TREES = 20
 """With few trees, inputs must compete for splits (Chipman, George and McCulloch 2010)."""
@@ -31,12 +29,7 @@ SHARE = "Share of splits"
 
 
 def _forests(fit: TreeFit, forest: str | None) -> Iterator[TreePart]:
-    named: dict[str, Sequence[TreePart]] = {name: [part] for name, part in fit.forests.items()}
-    if isinstance(fit, LongitudinalFit):
-        kinds = fit.members[0].forests
-        named = {
-            kind: [p for member in fit.members for p in member.forests[kind]] for kind in kinds
-        }
+    named = fit._forest_kinds()
     if not named:
         raise TypeError("This fit has no trees, and so no splits to count.")
     if forest is not None and forest not in named:
@@ -45,13 +38,13 @@ def _forests(fit: TreeFit, forest: str | None) -> Iterator[TreePart]:
 
 
 def _inputs(fit: TreeFit, forest: str | None) -> pd.Index:
-    names = (variable_of(fit, name) for part in _forests(fit, forest) for name in part.inputs)
+    names = (fit._variable_of(name) for part in _forests(fit, forest) for name in part.inputs)
     return pd.Index(list(dict.fromkeys(names)), name="input")
 
 
 def _shares(fit: TreeFit, forest: str | None) -> pd.Series:
     counts = pd.concat([part.split_counts().sum() for part in _forests(fit, forest)])
-    counts = counts.groupby(partial(variable_of, fit), sort=False).sum()
+    counts = counts.groupby(fit._variable_of, sort=False).sum()
     return counts / max(counts.sum(), 1)
 
 
@@ -60,7 +53,7 @@ def _pairs(fit: TreeFit, forest: str | None) -> pd.DataFrame:
     names = _inputs(fit, forest)
     counts = np.zeros((len(names), len(names)))
     for part in _forests(fit, forest):
-        labels = names.get_indexer([variable_of(fit, name) for name in part.coder.inputs])
+        labels = names.get_indexer([fit._variable_of(name) for name in part.coder.inputs])
         counts += nested_pairs(part.forest, labels[part.coder.grid.source], len(names))
     return pd.DataFrame(counts / fit.chains.total, names, names)
 
@@ -165,7 +158,7 @@ def _outcome(model: Repeats) -> list[Any]:
 
 
 def _in_sample(fit: TreeFit) -> dict[str, float]:
-    return scores(np.where(fit.used, fit.y, np.nan), fit.predict().mean().to_numpy(), fit.binary)
+    return scores(np.where(fit.used, fit.y, np.nan), fit.predict().mean().to_numpy(), fit.family)
 
 
 def importance_test(

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from pybartcausal.analysis.repeats import RepeatOptions, Repeats, applied
 from pybartcausal.analysis.result import Result
-from pybartcausal.analysis.rows import covariates_of, waves_of, weights_of
+from pybartcausal.analysis.rows import waves_of, weights_of
+from pybartcausal.arguments import whole_number
 from pybartcausal.design import DataError, row_values
 from pybartcausal.fits.base import Fit
 from pybartcausal.plots import charts
 from pybartcausal.plots.labels import EffectFit, causal, quantity
-from pybartcausal.sampling.run.sampler import whole_number
 
 MOST_CANDIDATES = 100
 
@@ -55,13 +55,13 @@ def bootstrap(fit: Fit, replicates: int = 50, **options: Unpack[RepeatOptions]) 
 
 
 def _resampled(model: Repeats, number: int) -> NDArray:
-    rng, units = model.rng(3, number), model.unit.max() + 1
-    times = np.bincount(rng.integers(units, size=units), minlength=units)[model.unit]
+    rng, units = model.rng(3, number), model.units
+    times = units.resample(rng)
     rows = np.repeat(np.arange(len(times)), np.maximum(times, 1))
     data = model.blanked(times == 0).iloc[rows].reset_index(drop=True)
-    if model.layout is not None:  # each copy of a unit is a unit of its own
+    if units.column:  # each copy of a unit is a unit of its own
         copy = np.arange(len(rows)) - np.searchsorted(rows, rows)
-        data[model.columns([model.layout.id])[0]] = model.unit[rows] + units * copy
+        data[model.columns([units.column])[0]] = units.of_row[rows] + units.count * copy
     try:
         fitted = model.refit(rng, data)
     except DataError as error:
@@ -72,7 +72,7 @@ def _resampled(model: Repeats, number: int) -> NDArray:
 def _pseudo_effects(fit: EffectFit) -> tuple[NDArray, NDArray]:
     """Each row's outcome against its match's, treated less control, and the match's position."""
     y, z, wave = fit.y[fit.effect_rows], fit.z[fit.effect_rows], waves_of(fit)
-    values = pd.DataFrame(covariates_of(fit).dummies().values.T)
+    values = pd.DataFrame(fit._effect_covariates().dummies().values.T)
     points = ((values - values.mean()) / values.std()).fillna(0).to_numpy(np.float32)
     usable = np.flatnonzero(~np.isnan(y + z) & fit.estimable)
     # Equal propensities, as in an experiment, are ordered by the covariates' sum.

@@ -21,7 +21,6 @@ from pybartcausal.models.priors import BartPrior
 from pybartcausal.plots import charts
 
 MAX_SETTINGS = 10_000
-LOSSES = {False: ("rmse", "mae"), True: ("log_loss", "brier", "error_rate", "rmse", "mae")}
 SettingsGrid = Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Any]]
 
 
@@ -117,13 +116,13 @@ def _changes(model: Repeats, setting: dict[str, Any]) -> dict[str, Any]:
 
 def _score_setting(model: Repeats, split: Split, changes: dict[str, Any]) -> dict[str, float]:
     y, predicted = predict_fold(model, split, changes)
-    return scores(y, predicted, model.model.binary)
+    return scores(y, predicted, model.model.family)
 
 
 def _search(
     model: Repeats, settings: list[dict[str, Any]], parts: list[Split], loss: str | None
 ) -> Result:
-    allowed = LOSSES[model.model.binary]
+    allowed = model.model.family.losses
     if (loss := loss or allowed[0]) not in allowed:
         raise ValueError(f"For this outcome, loss must be one of {allowed}, not {loss!r}")
     changes = [_changes(model, setting) for setting in settings]
@@ -151,8 +150,7 @@ def _search(
 
 def _variance(model: Repeats, parts: list[Split]) -> float:
     rows = np.concatenate([split.rows for split in parts])
-    y = model.recipe.read_outcome(model.data, model.layout)
-    return float(y[rows[model.used[rows]]].var()) or np.nan
+    return float(model.y[rows[model.used[rows]]].var()) or np.nan
 
 
 def _draw(settings: pd.DataFrame, loss: pd.Series, outcome: str, ax: Axes | None = None) -> Axes:

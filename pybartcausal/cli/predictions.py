@@ -17,18 +17,18 @@ def predictions(
     """A line for each row, in order: what names the row, then each quantity with its interval."""
     frame = fit.data if new is None else new
     source, rows = Source(frame), pd.RangeIndex(len(frame))
-    keys = [fit.layout.id, fit.layout.time] if fit.layout else []
+    keys = fit._keys
     labels = [source[name].rename(name) for name in dict.fromkeys([*keys, *keep])]
     if not keys:
         levels = frame.index.to_frame().rename(columns={0: "row"})
         labels = [column for name, column in levels.items() if name not in keep] + labels
-    if fit.layout and not frame.index.equals(rows):  # some rows have no effect: match by position
+    if keys and not frame.index.equals(rows):  # some rows have no effect: match by position
         new = frame.assign(**{key: source[key] for key in keys}).set_axis(rows)
     tables = [column.set_axis(rows) for column in labels]
     for name in of or _usual(fit, source):
         table = fit.posterior(name, new).to_frame(level)
         table.columns = [name, *(f"{name}_{part}" for part in table.columns[1:])]
-        tables.append(table.reindex(rows) if fit.layout else table.set_axis(rows))
+        tables.append(table.reindex(rows) if keys else table.set_axis(rows))
     out = pd.concat(tables, axis=1)
     if len(twice := out.columns[out.columns.duplicated()]):
         raise DataError(f"The output has a column {listing(twice)} of its own. Rename yours.")

@@ -13,7 +13,6 @@ from pybartcausal.cli.words import for_commands, some_of
 from pybartcausal.design import DataError
 from pybartcausal.fits.base import Fit
 from pybartcausal.fits.estimands import Estimands
-from pybartcausal.fits.panel import LongitudinalFit
 from pybartcausal.plots import charts
 from pybartcausal.plots.checks import monitored
 from pybartcausal.plots.labels import quantity
@@ -77,7 +76,7 @@ def _causal(fit: Any, summary: Summary, by: Sequence[str], level: float) -> Iter
             *_tables(summary, "doubly_robust"),
         ],
     )
-    if isinstance(fit, LongitudinalFit):
+    if "waves" in summary.tables:
         yield Section("Waves", [_beside(summary.caption("waves"), summary["waves"], quantity(fit))])
         pictures = figures(
             figure("The last step, with and without treatment", plots.trajectories, fit),
@@ -130,7 +129,7 @@ def _checks(fit: Fit, level: float) -> Iterator[Section]:
 
 
 def _importance(fit: Fit, level: float) -> Section:
-    unit = np.arange(len(fit.data)) if fit.layout is None else fit.layout.unit
+    unit = fit.units.of_row
     chosen = np.random.default_rng(0).permutation(unit.max() + 1)[:_EXPLAINED_UNITS]
     shap = fit.shap(fit.data[np.isin(unit, chosen)])
     what = "effect" if isinstance(fit, Estimands) else "prediction"

@@ -9,7 +9,6 @@ from pybartcausal.design.columns.quantile_groups import FEW_VALUES, as_groups, i
 from pybartcausal.design.formula.syntax import parse
 from pybartcausal.design.formula.transforms import columns_read
 from pybartcausal.fits.base import Fit
-from pybartcausal.fits.data_columns import carried_forward
 from pybartcausal.fits.estimands import Estimands
 
 MOST_GROUPS = 40
@@ -34,7 +33,7 @@ def _label(value: object) -> str:
 
 def _latest(fit: Fit, name: str) -> pd.Series:
     """A column; in a panel, what was measured only earlier is carried forward."""
-    return carried_forward(row_labels(fit.data, name, "--by"), fit.layout)
+    return fit._carried_forward(row_labels(fit.data, name, "--by"))
 
 
 def most_telling(fit: Estimands) -> list[str]:

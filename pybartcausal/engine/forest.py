@@ -52,6 +52,10 @@ class Forest(NamedTuple):
     board: NDArray  # where threads share out the stripes
 
 
+def stripe_count(rows: int) -> int:
+    return min(max(rows // STRIPE, 1), MAX_STRIPES)
+
+
 def plant(
     data: Binned, trees: int, splits: NDArray, min_leaf: int, moves: Moves, learnt_shares: bool
 ) -> Forest:
@@ -70,7 +74,7 @@ def plant(
     everyone = np.arange(padded(data.rows)) < data.rows
     masks = np.packbits(everyone, bitorder="little").view(np.uint64)[None]
     free, shifts = np.zeros(0, np.int32), np.zeros(2 * MAX_LEAVES, SHIFT)
-    stripes = min(max(data.rows // STRIPE, 1), MAX_STRIPES)
+    stripes = stripe_count(data.rows)
     shared = aligned((stripes, 2, MAX_NODES), NODE), aligned((CLAIMS + stripes, 8), np.int64)
     columns = data.columns.copy()
     return with_room(Forest(nodes, masks, free, data.codes, columns, shifts, settings, *shared))

@@ -4,6 +4,8 @@ It applies the previous tree's changes to the residual, builds the proposal's ma
 the leaves of both trees.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,9 +18,15 @@ from pybartcausal.engine.trees import LEAF, right_child
 BLOCK = 64
 """Words per block: 16 kB of residual, which stays in the first-level cache."""
 
-Pass = tuple[int, int, int, int, int]
-"""The tree's leaf that is not summed; the proposal's first node to visit and the node after its
-last; the number of shifts that wait; and whether that leaf takes the sums of all rows."""
+
+class Pass(NamedTuple):
+    """What one pass over the rows is to do."""
+
+    skipped: int  # the tree's leaf that is not summed
+    first: int  # the proposal's first node to visit
+    stop: int  # the node after its last
+    shifts: int  # how many changes to the residual are waiting
+    everything: int  # whether the skipped leaf takes the sums of all rows
 
 
 @inline
@@ -31,17 +39,16 @@ def visit_rows(
     weights: NDArray,
 ) -> None:
     """Make a pass over some `words`, summing into the leaves of a tree and of its proposal."""
-    (tree, proposal), (skipped, top, last, waiting, everything) = trees, job
-    masks = forest.masks
+    (tree, proposal), masks = trees, forest.masks
     for start in range(words[0], words[1], BLOCK):
         block, later = (start, min(start + BLOCK, words[1])), start > words[0]
-        shift_rows(residual, masks, forest.shifts, waiting, block[0], block[1])
+        shift_rows(residual, masks, forest.shifts, job.shifts, block[0], block[1])
         for index in range(tree[0]["size"]):
             node = tree[index]
-            if (node["column"] == LEAF) & ((index != skipped) | (everything != 0)):
-                slot = ALL_ROWS if index == skipped else node["slot"]
+            if (node["column"] == LEAF) & ((index != job.skipped) | (job.everything != 0)):
+                slot = ALL_ROWS if index == job.skipped else node["slot"]
                 _add_up(node, later, masks[slot], block, residual, weights)
-        for index in range(top, last):
+        for index in range(job.first, job.stop):
             node = proposal[index]
             if node["column"] == LEAF:
                 _add_up(node, later, masks[node["slot"]], block, residual, weights)

@@ -67,7 +67,7 @@ def _take_stripes(
         if stripe and atomics.raise_to(board[CLAIMS + stripe], number) < number:
             # The pass cannot end, and the board cannot change, until this stripe is finished.
             posted, copies = board[PASS], forest.copies[stripe]
-            job = (posted[0], posted[1], posted[2], posted[3], posted[4])
+            job = Pass(posted[0], posted[1], posted[2], posted[3], posted[4])
             own = (copies[0], copies[1])
             visit_rows(forest, own, job, _words(forest, stripe), residual, weights)
             atomics.add(board[FINISHED], 1)
@@ -106,4 +106,4 @@ def _gather(forest: Forest, tree: NDArray, job: Pass) -> None:
                 node = target[index]
                 node["weight"] += copy[index]["weight"]
                 node["total"] += copy[index]["total"]
-                node["count"] += copy[index]["count"] * (side and job[1] < index <= job[2])
+                node["count"] += copy[index]["count"] * (side and job.first < index <= job.stop)

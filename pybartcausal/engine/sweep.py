@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from pybartcausal.engine.forest import ALL_ROWS, Forest
 from pybartcausal.engine.jit import as_int, inline, step
 from pybartcausal.engine.moves import propose
+from pybartcausal.engine.passes import Pass
 from pybartcausal.engine.simd import shift_rows
 from pybartcausal.engine.stripes import visit
 from pybartcausal.engine.trees import LEAF, MAX_NODES, right_child, subtree_prior
@@ -60,7 +61,7 @@ def sweep(
 
         largest = _largest_leaf(tree)
         fresh = index % RESUM == 0
-        job = (largest, top, last, waiting, as_int(fresh))
+        job = Pass(largest, top, last, waiting, as_int(fresh))
         visit(forest, tree, job, residual, weights, striped)
         if fresh:
             weight = tree[largest]["weight"] if weighted else float(tree[0]["count"])

@@ -32,6 +32,12 @@ class Players:
         positions = {name: position for position, name in enumerate(names)}
         self._numbers = {name: positions[player] for name, player in of_input.items()}
 
+    @classmethod
+    def of(cls, variables: list[str], of_input: Mapping[str, str]) -> "Players":
+        """These variables, and then those of any other inputs."""
+        names = list(dict.fromkeys([*variables, *of_input.values()]))
+        return cls(names, {name: name for name in names} | dict(of_input))
+
     def number(self, name: str, held: Held = ()) -> int:
         idle = len(self.names)
         return idle if name in dict(held) else self._numbers.get(name, idle)

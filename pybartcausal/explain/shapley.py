@@ -10,16 +10,8 @@ from numpy.typing import NDArray
 
 from pybartcausal.design import DataError
 from pybartcausal.engine.simd import WORD
-from pybartcausal.explain.product_shapley import Players, ProductShapley, product_shapleys
-from pybartcausal.explain.row_sets import (
-    RowSet,
-    TreeFit,
-    derived_inputs,
-    main_quantity,
-    row_sets,
-    variable_of,
-)
-from pybartcausal.fits.panel import LongitudinalFit
+from pybartcausal.explain.product_shapley import ProductShapley, product_shapleys
+from pybartcausal.explain.row_sets import RowSet
 from pybartcausal.posterior.draws import Posterior
 from pybartcausal.posterior.summary import as_text
 from pybartcausal.predictors.expansion import MEAN_PIECES, ProductExpansion, Rows, has_link, nested
@@ -40,7 +32,7 @@ class Shap:
 
     def __init__(
         self,
-        fit: TreeFit,
+        fit: Any,
         newdata: Any = None,
         of: str | None = None,
         *,
@@ -48,9 +40,9 @@ class Shap:
         by_wave: bool = False,
         **given: Any,
     ) -> None:
-        self.fit, self.of = fit, of or main_quantity(fit)
-        self.index, self._row_sets = row_sets(fit, self.of, newdata, **given)
-        self._background = row_sets(fit, self.of, background)[1]
+        self.fit, self.of = fit, of or fit._main_quantity
+        self.index, self._row_sets = fit._row_sets(self.of, newdata, **given)
+        self._background = fit._row_sets(self.of, background)[1]
         for wave in self._row_sets:
             if wave not in self._background or not self._background[wave].weights.any():
                 raise DataError(f"The background has no rows with the {self.of} to be explained.")
@@ -61,7 +53,8 @@ class Shap:
                 f"This fit's {self.of} adds probabilities to trees, so it is a sum of parts on no "
                 "scale. Explain of='control', or fit bart_ite or bcf."
             )
-        self._players = _players(fit, surfaces, by_wave)
+        used = dict.fromkeys(name for surface in surfaces for name in surface.inputs)
+        self._players = fit._players(used, by_wave)
         self.inputs = pd.Index(self._players.names, name="input")
 
     def take(self, positions: NDArray) -> "Shap":
@@ -177,9 +170,9 @@ class Shap:
         return whole.reindex(range(len(self.index)), columns=self.inputs).set_axis(self.index)
 
     def _values(self, row_set: RowSet) -> pd.DataFrame:
-        table, names, fit = row_set.tables[0], self._players.names, self.fit
-        order = list(fit.variables) if isinstance(fit, LongitudinalFit) else list(table.names)
-        numbers = {name: self._players.number(name) for name in order if name in table}
+        table, names = row_set.tables[0], self._players.names
+        order = self.fit._in_time_order(table.names)
+        numbers = {name: self._players.number(name) for name in order}
         latest = {names[number]: name for name, number in numbers.items() if number < len(names)}
         frame = table.select(latest.values()).to_frame()
         return frame.set_axis(list(latest), axis=1).set_axis(row_set.items)
@@ -209,24 +202,4 @@ class Shap:
 
 def _mixes_scales(surface: Surface) -> bool:
     linked = {isinstance(a.source, Surface) and has_link(a.source) for a in surface.addends}
-    return surface.bounded or len(linked) > 1
-
-
-def _players(fit: TreeFit, surfaces: list[Surface], by_wave: bool) -> Players:
-    """Every covariate and the propensity, then whatever else the quantity depends on."""
-    used = dict.fromkeys(name for surface in surfaces for name in surface.inputs)
-    if by_wave:
-        if not isinstance(fit, LongitudinalFit):
-            raise ValueError("by_wave needs a panel: a fit from lbcf.")
-        derived = derived_inputs(fit)
-        of_input = {name: derived.get(name, name) for name in used}
-        order = {name: position for position, name in enumerate(fit.variables)}
-        return Players(sorted({*of_input.values()}, key=lambda n: (order.get(n, -1), n)), of_input)
-    names = [column.name for column in fit.recipe.columns]
-    if isinstance(fit, LongitudinalFit):
-        names.append(fit.reader.propensity.name)
-    elif "propensity" in fit.extras:
-        names.append(fit.extras["propensity"].name)
-    of_input = {name: variable_of(fit, name) for name in used}
-    names = list(dict.fromkeys([*names, *of_input.values()]))
-    return Players(names, {name: name for name in names} | of_input)
+    return surface.link == "bounded" or len(linked) > 1

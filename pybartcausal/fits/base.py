@@ -1,56 +1,28 @@
 """What every fitted tree model has."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pybartcausal.design import Panel, Recipe, row_values
+from pybartcausal.design import Panel, Recipe, row_labels, row_values
+from pybartcausal.design.units import Units
+from pybartcausal.explain.row_sets import RowSet
+from pybartcausal.explain.shapley import Shap
+from pybartcausal.families import FAMILIES, Family
 from pybartcausal.files import FilePath
+from pybartcausal.fits.call import Call
+from pybartcausal.fits.inference_data import to_arviz
+from pybartcausal.posterior.averages import ratio, weighted_sums
 from pybartcausal.posterior.convergence import Chains
 from pybartcausal.posterior.draws import Posterior
 from pybartcausal.posterior.summary import Summary
 from pybartcausal.predictors.forest import TreePart
 from pybartcausal.storage.saving import save
-
-if TYPE_CHECKING:
-    from pybartcausal.explain.shapley import Shap
-
-
-@dataclass(frozen=True)
-class Call:
-    """How to fit the same model again: `estimator(formula, data, **options)`.
-
-    An option that was given as an array is here the name of a column added to the fit's `data`.
-    """
-
-    estimator: str
-    formula: str
-    options: dict[str, Any]
-    """With the priors that were used, so that the model stays the same if defaults change."""
-    from_preset: tuple[str, ...] = ()
-    """The options that the user left out, and whose values the preset supplied."""
-
-    @classmethod
-    def of(
-        cls, estimator: str, formula: str, options: dict[str, Any], defaults: dict[str, Any]
-    ) -> "Call":
-        """The call with the preset's `defaults` in place of options that are None."""
-        filled = {name: value for name, value in defaults.items() if options.get(name) is None}
-        return cls(estimator, formula, options | filled, tuple(filled))
-
-    @property
-    def given(self) -> dict[str, Any]:
-        """The options as the user gave them, with None for what the preset supplied."""
-        return self.options | dict.fromkeys(self.from_preset)
-
-    def changed(self, changes: dict[str, Any]) -> dict[str, Any]:
-        """The options with `changes`. Naming a preset replaces what the earlier one supplied."""
-        return (self.given if "preset" in changes else self.options) | changes
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -60,6 +32,7 @@ class Fit:
     title: str
     call: Call
     recipe: Recipe
+    family_name: str
     data: pd.DataFrame
     """The data as given."""
     used: NDArray
@@ -78,12 +51,26 @@ class Fit:
     @cached_property
     def y(self) -> NDArray:
         """The outcome of each row of the data; 0 or 1 if it is two-valued."""
-        return self.recipe.read_outcome(self.data, self.layout)
+        return self._read_outcome(self.data)
+
+    @property
+    def family(self) -> Family:
+        """How the outcome is spread about its mean. Its `name` is such as `"normal"`."""
+        return FAMILIES[self.family_name]
 
     @property
     def binary(self) -> bool:
         """Whether the outcome is two-valued."""
         return self.recipe.outcome.levels is not None
+
+    @cached_property
+    def units(self) -> Units:
+        """What is independent: each row, or in a panel each unit's rows together."""
+        return Units.rows(len(self.data))
+
+    def predict(self, newdata: Any = None, **given: Any) -> Posterior:
+        """The mean outcome of each row; for a two-valued outcome, the chance of the event."""
+        raise NotImplementedError
 
     def parameters(self) -> Posterior:
         """The noise sd (`sigma`) and the model's other single numbers."""
@@ -95,14 +82,12 @@ class Fit:
         counts = {name: forest.split_counts().sum() for name, forest in self.forests.items()}
         return split_shares(pd.DataFrame(counts))
 
-    def shap(self: Any, newdata: Any = None, of: str | None = None, **options: Any) -> "Shap":
+    def shap(self: Any, newdata: Any = None, of: str | None = None, **options: Any) -> Shap:
         """Exact SHAP values of each row's effect (for `bart`, outcome), or of the quantity `of`.
 
         `options` are `background` (rows to compare with; by default the data), for a panel
         `by_wave`, and those of `predict`.
         """
-        from pybartcausal.explain.shapley import Shap
-
         return Shap(self, newdata, of, **options)
 
     def summary(self, level: float = 0.95) -> Summary:
@@ -121,14 +106,106 @@ class Fit:
 
         With `rows`, also each row's effect and mean outcome, and what `az.loo` needs.
         """
-        from pybartcausal.fits.inference_data import to_arviz
-
         return to_arviz(self, rows)
 
     def column(self, option: str) -> NDArray | None:
         """The values in the data of a per-row option such as `survey_weights`, if it was given."""
         name = self.call.options.get(option)
         return row_values(self.data, name, option) if isinstance(name, str) else None
+
+    # How the rows are laid out. These answers suit one wave; a panel's fit has its own.
+
+    @property
+    def _waves(self) -> NDArray:
+        return np.zeros(len(self.data), int)
+
+    @property
+    def _row_of(self) -> NDArray:
+        """Waves × individuals: each one's position in the data, or -1."""
+        return np.arange(len(self.data))[None]
+
+    @property
+    def _keys(self) -> list[str]:
+        """The columns that tell the rows apart, if the index does not."""
+        return []
+
+    def _frame(self, newdata: Any) -> pd.DataFrame:
+        return self.data if newdata is None else self.recipe.frame(newdata)
+
+    def _read_outcome(self, frame: pd.DataFrame) -> NDArray:
+        return self.recipe.read_outcome(frame)
+
+    def _carried_forward(self, values: pd.Series) -> pd.Series:
+        """A value per row, with each gap filled from the same individual's earlier rows."""
+        return values
+
+    def _labels_of(self, spec: Any, what: str) -> pd.Series:
+        """A column's name or a value per row, as a Series under the data's index.
+
+        As in the model, a value that never changes within an individual holds from when it is seen.
+        """
+        return row_labels(self.data, spec, what)
+
+    def _filled_data(self) -> pd.DataFrame:
+        """The data, with the columns of the covariates as `_labels_of` gives them."""
+        return self.data
+
+    def _at_wave(self, variable: str, wave: int) -> str:
+        """The input that holds a variable at a wave."""
+        return variable
+
+    def _variable_of(self, name: str) -> str:
+        """The variable behind an input."""
+        return name
+
+    @property
+    def _indicators(self) -> dict[str, str]:
+        """For each indicator that the surfaces multiply by, the input that it follows from."""
+        return {}
+
+    def _forest_kinds(self) -> dict[str, Sequence[TreePart]]:
+        return {name: [forest] for name, forest in self.forests.items()}
+
+    def _innovations(self, residual: NDArray) -> NDArray:
+        """Each residual less what the individual's earlier ones foretell."""
+        return residual
+
+    # What the toolkit and the explanations ask of any fit.
+
+    @property
+    def _main_quantity(self) -> str:
+        return "outcome"
+
+    def _row_sets(
+        self, of: str, newdata: Any = None, **given: Any
+    ) -> tuple[pd.Index, dict[int, RowSet]]:
+        """The index of the rows that have the quantity `of`, and those of each estimable wave."""
+        raise NotImplementedError
+
+    def _row_weights(self, newdata: Any, rows: int) -> NDArray:
+        """The survey weights of the fit's own rows, and ones for any others."""
+        survey = self.column("survey_weights") if newdata is None else None
+        return np.ones(rows) if survey is None else survey
+
+    def _mean_prediction(self) -> NDArray:
+        """Draws of the mean over the rows used."""
+        everyone = np.zeros(len(self.used), int)
+        return ratio(*weighted_sums(self.predict(), everyone, 1, 1.0 * self.used))
+
+    def _headlines(self) -> dict[str, NDArray]:
+        return {"mean": self._mean_prediction()}
+
+    def _row_quantities(self) -> dict[str, tuple[str, Posterior]]:
+        """What ArviZ gets for each row, with the name of those rows."""
+        return {"outcome": ("row", self.predict())}
+
+    def _noise(self, name: str, frame: pd.DataFrame) -> tuple[NDArray, NDArray]:
+        """Draws × kinds of the family's noise parameter, and each row's kind."""
+        return self.scalars[name][:, None], np.zeros(len(frame), int)
+
+    def _log_likelihood(self) -> NDArray | None:
+        """Draws × rows used, if those are independent."""
+        return None
 
     def _outcome_words(self) -> str:
         outcome = self.recipe.outcome

@@ -1,29 +1,19 @@
 """A causal fit to data with one row per unit."""
 
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from pybartcausal.fits.cross_section import CrossSectionFit
-from pybartcausal.fits.estimands import ARMS, Estimands
+from pybartcausal.fits.estimands import Estimands
 from pybartcausal.posterior.averages import ratio
 from pybartcausal.posterior.convergence import warn_if_poor
-from pybartcausal.posterior.draws import Posterior, check_level
+from pybartcausal.posterior.draws import Posterior
+from pybartcausal.posterior.intervals import normal_table
 from pybartcausal.posterior.summary import Summary
-from pybartcausal.predictors.surface import Surface
-
-PROPENSITY_BOUND = 0.01
-"""The doubly robust estimate holds propensities this far from 0 and 1."""
-
-
-def causal_surfaces(control: Surface, treated: Surface, treatment: str) -> dict[str, Surface]:
-    """A causal fit's quantities, from the mean outcome in each arm."""
-    effect = treated - control
-    outcome = control + effect.times(treatment)
-    return {"effect": effect, "outcome": outcome, "control": control, "treated": treated}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -45,7 +35,7 @@ class CausalFit(CrossSectionFit, Estimands):
     @property
     def propensity(self) -> pd.Series:
         """Each row's chance of treatment, as given or estimated."""
-        values = self.training_inputs[self.extras["propensity"].name]
+        values = self.training_inputs[self.row_options["propensity"].name]
         return pd.Series(values, self.data.index, name="propensity")
 
     def doubly_robust(self, level: float = 0.95) -> pd.DataFrame:
@@ -54,26 +44,34 @@ class CausalFit(CrossSectionFit, Estimands):
         It corrects the posterior means by their weighted residuals, so it is consistent if either
         the outcome model or the propensity is right. Its target is the population.
         """
-        check_level(level)
-        arm, survey = self._arms(), self._survey_weights(self.effect_rows)
-        chance = self.propensity.clip(PROPENSITY_BOUND, 1 - PROPENSITY_BOUND).to_numpy()
-        effect = self.effects().mean().to_numpy()
+        treatment, arm = self.treatment, self._arms()
+        survey = self._survey_weights(self.effect_rows)
+        chance, effect = treatment.bounded(self.propensity.to_numpy()), self.effects().mean()
         residual = np.where(self.used, self.y - self.predict().mean().to_numpy(), 0.0)
-        rows = []
-        for arms, tilt in zip(ARMS.values(), (1.0, chance, 1 - chance), strict=True):
-            weights = survey * np.isin(arm, arms)
-            weights = ratio(weights, weights.sum())
-            estimate = weights @ effect
-            influence = weights * (effect - estimate)
-            for side, sign, own in ((1, 1.0, chance), (0, -1.0, 1 - chance)):
-                inverse = survey * (self.used & (arm == side)) * tilt / own
-                inverse = ratio(inverse, inverse.sum())
-                estimate += sign * inverse @ residual
-                influence += sign * inverse * (residual - inverse @ residual)
-            sd = np.sqrt(influence @ influence)
-            reach = NormalDist().inv_cdf((1 + level) / 2) * sd
-            rows.append((estimate, sd, estimate - reach, estimate + reach))
-        return pd.DataFrame(rows, list(map(str.upper, ARMS)), ["estimate", "sd", "lower", "upper"])
+        inverse = survey * self.used * treatment.inverse_weights(arm, chance)
+        estimates, errors = {}, []
+        for (name, arms), tilt in zip(
+            treatment.estimands.items(), (1.0, chance, 1 - chance), strict=True
+        ):
+            weights, own = survey * np.isin(arm, arms), inverse * tilt
+            weights, own = ratio(weights, weights.sum()), ratio(own, own.sum(axis=1, keepdims=True))
+            parts = weights * effect.to_numpy()
+            estimates[name.upper()] = treatment.doubly_robust_score(parts, residual, own).sum()
+            centred = parts - weights * parts.sum(), residual - (own @ residual) @ (own > 0)
+            errors.append(self.units.standard_error(treatment.doubly_robust_score(*centred, own)))
+        return normal_table(pd.Series(estimates), np.array(errors), level)
+
+    def _noise(self, name: str, frame: pd.DataFrame) -> tuple[NDArray, NDArray]:
+        if name in self.scalars:
+            return super()._noise(name, frame)
+        arms = [self.scalars[f"{name} ({arm})"] for arm in self.treatment.arms]
+        unknown = np.full(self.chains.total, np.nan)
+        arm = self.treatment.codes(self.recipe.read_treatment(frame))
+        return np.column_stack([*arms, unknown]), arm
+
+    def _log_likelihood(self) -> NDArray | None:
+        """The X-learner's draws come from no likelihood."""
+        return None if self.call.estimator == "x_learner" else super()._log_likelihood()
 
     def summary(self, level: float = 0.95) -> Summary:
         """The average effects with their diagnostics, the rows used, overlap and the noise."""

@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from pybartcausal.design import Table
 from pybartcausal.design.row_options import RowOption
+from pybartcausal.explain.product_shapley import Players
+from pybartcausal.explain.row_sets import RowSet
 from pybartcausal.fits.base import Fit
-from pybartcausal.posterior.averages import ratio, weighted_sums
+from pybartcausal.fits.predictive import Predictive
 from pybartcausal.posterior.convergence import warn_if_poor
 from pybartcausal.posterior.draws import Posterior
 from pybartcausal.posterior.summary import Summary
@@ -25,7 +28,7 @@ class CrossSectionFit(Fit):
     """A fit whose every quantity is a function of one row."""
 
     surfaces: dict[str, Surface]
-    extras: dict[str, RowOption]
+    row_options: dict[str, RowOption]
     """By option: `offset`, `group` and `propensity`."""
 
     def predict(self, newdata: Any = None, **given: Any) -> Posterior:
@@ -40,7 +43,7 @@ class CrossSectionFit(Fit):
         """Any quantity in `surfaces`, for each row."""
         if newdata is None and not given:
             return self.evaluate(of, self.training_inputs, self.data.index)
-        frame = self.data if newdata is None else self.recipe.frame(newdata)
+        frame = self._frame(newdata)
         return self.evaluate(of, self.inputs(frame, self.surface(of).inputs, **given), frame.index)
 
     def evaluate(self, of: str, table: Table, index: pd.Index) -> Posterior:
@@ -56,7 +59,7 @@ class CrossSectionFit(Fit):
     def training_inputs(self) -> Table:
         """Every input at the rows of the data."""
         names = [column.name for column in self.recipe.columns]
-        names += [extra.name for extra in self.extras.values()]
+        names += [own.name for own in self.row_options.values()]
         return self.inputs(self.data, names + [c.name for c in [self.recipe.treatment] if c])
 
     def inputs(self, frame: pd.DataFrame, names: Iterable[str], **given: Any) -> Table:
@@ -64,34 +67,55 @@ class CrossSectionFit(Fit):
 
         A missing treatment is replaced by its propensity.
         """
-        for option in given.keys() - self.extras.keys():
+        for option in given.keys() - self.row_options.keys():
             raise TypeError(f"Unexpected keyword {option!r}: the model was not fitted with it.")
         wanted, treatment, z = set(names), self.recipe.treatment, None
         if treatment and treatment.name in wanted:
             z = self.recipe.read_treatment(frame)
             if np.isnan(z).any():
-                wanted.add(self.extras["propensity"].name)
+                wanted.add(self.row_options["propensity"].name)
         models = {
-            extra.name: extra.source
-            for extra in self.extras.values()
-            if extra.name in wanted
-            and isinstance(extra.source, PropensityModel)
-            and given.get(extra.option) is None
+            own.name: own.source
+            for own in self.row_options.values()
+            if own.name in wanted
+            and isinstance(own.source, PropensityModel)
+            and given.get(own.option) is None
         }
         wanted.update(*(model.surface.inputs for model in models.values()))
 
         covariates = [column.name for column in self.recipe.columns if column.name in wanted]
         read = {
-            extra.name: extra.read(frame, given.get(extra.option))
-            for extra in self.extras.values()
-            if extra.name in wanted - models.keys()
+            own.name: own.read(frame, given.get(own.option))
+            for own in self.row_options.values()
+            if own.name in wanted - models.keys()
         }
         table = self.recipe.covariates(frame, names=covariates).with_columns(read)
         added = {name: model.mean(table) for name, model in models.items()}
         if treatment and z is not None:
-            chance = (read | added).get(self.extras["propensity"].name, 0.0)
+            chance = (read | added).get(self.row_options["propensity"].name, 0.0)
             added[treatment.name] = np.where(np.isnan(z), chance, z)
         return table.with_columns(added)
+
+    def _row_sets(
+        self, of: str, newdata: Any = None, **given: Any
+    ) -> tuple[pd.Index, dict[int, RowSet]]:
+        frame, surface = self._frame(newdata), self.surface(of)
+        own = newdata is None and not given
+        table = self.training_inputs if own else self.inputs(frame, surface.inputs, **given)
+        weights = self._row_weights(newdata, len(frame))
+        return frame.index, {0: RowSet(np.arange(len(frame)), weights, [surface], [table])}
+
+    def _players(self, inputs: Iterable[str], by_wave: bool) -> Players:
+        if by_wave:
+            raise ValueError("by_wave needs a panel: a fit from lbcf.")
+        score = [own.name for option, own in self.row_options.items() if option == "propensity"]
+        return Players.of([*(c.name for c in self.recipe.columns), *score], {n: n for n in inputs})
+
+    def _in_time_order(self, inputs: Iterable[str]) -> list[str]:
+        return list(inputs)
+
+    def _log_likelihood(self) -> NDArray | None:
+        return Predictive(self).log_density(self.y)[:, self.used]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -101,14 +125,9 @@ class BartFit(CrossSectionFit):
     def summary(self, level: float = 0.95) -> Summary:
         """The mean prediction, the noise, the fit to the data and the most used inputs."""
         predicted, used = self.predict(), self.used
-        mean = ratio(*weighted_sums(predicted, np.zeros(len(used), int), 1, used * 1.0))
-        draws = np.column_stack([mean, *self.scalars.values()])
+        draws = np.column_stack([self._mean_prediction(), *self.scalars.values()])
         table = Posterior.of(draws, ["mean", *self.scalars], self.chains, "").table(level)
-        y, fitted = self.y[used], predicted.mean().to_numpy()[used]
-        error = np.mean((y - fitted) ** 2)
-        quality = f"RMSE {np.sqrt(error):.4g}, R² {1 - error / y.var():.3f}"
-        if self.binary:
-            quality = f"Brier score {error:.4f}, accuracy {np.mean((fitted > 0.5) == y):.3f}"
+        quality = self.family.quality(self.y[used], predicted.mean().to_numpy()[used])
         return Summary(
             title=f"{self.title}: {self.call.formula}",
             lines=(self._rows_line(), f"In sample: {quality}", self._sampling_line()),

@@ -7,17 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pybartcausal.design import DataError, row_labels
+from pybartcausal.design import DataError, Table, row_labels
 from pybartcausal.fits.base import Fit
-from pybartcausal.fits.data_columns import column_of
 from pybartcausal.posterior.averages import Average, ratio, weighted_sums
 from pybartcausal.posterior.convergence import warn_if_poor
 from pybartcausal.posterior.draws import Posterior
-
-ARMS = {"ate": (0, 1, 2), "att": (1,), "atc": (0,)}
-"""The rows that each estimand averages over: controls, treated, and those with no treatment."""
-OVERLAP_ODDS = 20.0
-"""A row lacks overlap if its odds of treatment are this many times the overall odds, or less."""
+from pybartcausal.treatments import Treatment, treatment_of
 
 
 class OverlapWarning(UserWarning):
@@ -26,6 +21,11 @@ class OverlapWarning(UserWarning):
 
 class Estimands(Fit):
     """Averages of `effects()` over the rows of the data."""
+
+    @property
+    def treatment(self) -> Treatment:
+        """The treatment's `name`, and the labels of its `control` and `treated` arms."""
+        return treatment_of(self.recipe)
 
     @property
     def z(self) -> NDArray:
@@ -73,9 +73,9 @@ class Estimands(Fit):
         Survey weights, if the fit has them, weight the average. The result's `rows` marks the
         rows that were averaged, and its `contrast()` compares the levels of `by`.
         """
-        if estimand not in ARMS:
+        if estimand not in self.treatment.estimands:
             raise ValueError(f"estimand must be 'ate', 'att' or 'atc', not {estimand!r}")
-        keep = np.isin(self._arms(), ARMS[estimand]) & self.estimable
+        keep = np.isin(self._arms(), self.treatment.estimands[estimand]) & self.estimable
         if trim is not None:
             if not 0 <= trim < 0.5:
                 raise ValueError(f"trim must be at least 0 and under 0.5, not {trim!r}")
@@ -92,7 +92,7 @@ class Estimands(Fit):
         """A label for each of `rows`, given for those alone or for every row of the data."""
         if len(rows) < len(self.data) and np.shape(spec) == rows.shape:
             return row_labels(pd.DataFrame(index=self.data.index[rows]), spec, what)
-        return column_of(self, spec, what).iloc[rows]
+        return self._labels_of(spec, what).iloc[rows]
 
     def _chosen(self, subset: Any) -> NDArray:
         values = self._labels(subset, "subset", self.effect_rows)
@@ -100,8 +100,29 @@ class Estimands(Fit):
             raise DataError("subset must be true or false in every row.")
         return values.to_numpy(bool)
 
+    @property
+    def _main_quantity(self) -> str:
+        return "effect"
+
+    def _headlines(self) -> dict[str, NDArray]:
+        return {name.upper(): self.ate(name).draws for name in self.treatment.estimands}
+
+    def _row_quantities(self) -> dict[str, tuple[str, Posterior]]:
+        rows = "row" if len(self.effect_rows) == len(self.data) else "later_row"
+        return super()._row_quantities() | {"effect": (rows, self.effects())}
+
+    def _effect_covariates(self) -> Table:
+        """What is known of each row that has an effect, before its treatment."""
+        return self.recipe.covariates(self.data)
+
+    def _cells(self, by: Any, rows: NDArray) -> tuple[NDArray, pd.Index]:
+        """The level of `by` that each of `rows` has, and the levels."""
+        labels = self._labels(by, "by", rows)
+        cell, index = pd.factorize(labels, sort=True, use_na_sentinel=False)
+        return cell, index.rename(labels.name)
+
     def _arms(self) -> NDArray:
-        return np.nan_to_num(self.z[self.effect_rows], nan=2).astype(np.intp)
+        return self.treatment.codes(self.z[self.effect_rows])
 
     def _survey_weights(self, rows: NDArray) -> NDArray:
         weights = self.column("survey_weights")
@@ -117,14 +138,9 @@ class Estimands(Fit):
         if not weights.any():
             raise DataError(f"No rows are left for the {name}.")
         cell, index = np.zeros(len(rows), np.intp), pd.Index([name])
-        if isinstance(by, str) and self.layout is not None and by == self.layout.time:
-            waves, cell = np.unique(self.layout.wave[rows], return_inverse=True)
-            index = self.layout.times[waves]  # in the order of time, which text may not sort in
-        elif by is not None:
-            labels = self._labels(by, "by", rows)
-            cell, index = pd.factorize(labels, sort=True, use_na_sentinel=False)
-            index = index.rename(labels.name)
-        unit = rows if self.layout is None else self.layout.unit[rows]
+        if by is not None:
+            cell, index = self._cells(by, rows)
+        unit = self.units.of_row[rows]
         sums = weighted_sums(
             values, cell, len(index), weights, unit if target != "sample" else None
         )
@@ -136,9 +152,13 @@ class Estimands(Fit):
         weights = self.estimable * self._survey_weights(self.effect_rows)
         totals = weighted_sums(self.effects(), 3 * wave + self._arms(), 3 * waves, weights)
         cells = np.reshape(totals, (2, -1, waves, 3))
-        overall = [ratio(*cells[..., arms].sum(axis=(2, 3))) for arms in ARMS.values()]
+        overall = [
+            ratio(*cells[..., arms].sum(axis=(2, 3))) for arms in self.treatment.estimands.values()
+        ]
         return [
-            Posterior.of(np.transpose(overall), map(str.upper, ARMS), self.chains, "").table(level),
+            Posterior.of(
+                np.transpose(overall), map(str.upper, self.treatment.estimands), self.chains, ""
+            ).table(level),
             Posterior.of(ratio(*cells.sum(axis=3)), range(waves), self.chains, "").table(level),
         ]
 
@@ -149,9 +169,7 @@ class Estimands(Fit):
         twentieth: with equal arms, a propensity outside about 0.05 to 0.95.
         """
         chance, z = self.propensity, self.z[self.effect_rows]
-        share = np.nanmean(z[self.estimable])
-        treated, control = chance * (1 - share), (1 - chance) * share
-        poor = (treated > OVERLAP_ODDS * control) | (control > OVERLAP_ODDS * treated)
+        poor = self.treatment.poor_overlap(chance, np.nanmean(z[self.estimable]))
         return pd.DataFrame({"propensity": chance, "treatment": z, "poor": poor & self.estimable})
 
     def _overlap_notes(self) -> list[str]:
@@ -170,14 +188,9 @@ class Estimands(Fit):
             warnings.warn(self._overlap_notes()[0], OverlapWarning, stacklevel=3)
 
     def _effect_caption(self, level: float) -> str:
-        treatment = self.recipe.treatment
-        assert treatment is not None
-        assert treatment.levels is not None
-        control, treated = treatment.levels
-        kind = "Risk difference" if self.binary else "Effect"
         weighted = "survey-weighted " if self.column("survey_weights") is not None else ""
         return (
-            f"{kind} of {treatment.name} = {treated} against {control} on {self._outcome_words()} "
+            f"{self.family.effect_title} of {self.treatment.contrast} on {self._outcome_words()} "
             f"({weighted}sample averages, {100 * level:g}% intervals)"
         )
 

@@ -1,6 +1,6 @@
 """A fitted longitudinal causal forest."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pybartcausal.design import Panel, Table, as_frame
+from pybartcausal.design import Panel, Table
 from pybartcausal.design.formula.terms import split
-from pybartcausal.design.panel.history import entry_waves
-from pybartcausal.design.panel_inputs import PanelInputs, later_rows
+from pybartcausal.design.panel.history import by_wave, entry_waves
+from pybartcausal.design.panel_inputs import later_rows
+from pybartcausal.explain.row_sets import RowSet
 from pybartcausal.fits.base import split_shares
-from pybartcausal.fits.estimands import Estimands
+from pybartcausal.fits.panel_rows import PanelRows
 from pybartcausal.posterior.averages import Average
 from pybartcausal.posterior.convergence import warn_if_poor
 from pybartcausal.posterior.draws import Posterior
@@ -49,25 +50,18 @@ def with_outcome(frame: pd.DataFrame, formula: str, column: str | None) -> pd.Da
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class LongitudinalFit(Estimands):
+class LongitudinalFit(PanelRows):
     """A fitted `lbcf`. New data are a long panel too, with the fitted panel's times.
 
     Its quantities are `"outcome"` for every row, and for rows after a unit's first, `"effect"`,
     `"growth"`, and the mean outcome had that one step been a `"control"` or `"treated"`.
     """
 
-    reader: PanelInputs
     members: tuple[Member, ...]
     covariance: NDArray
     """Draws of the noise covariance (draws × waves × waves)."""
-    variables: dict[str, str]
-    """The variable behind each input."""
     imputed: pd.Series
     """By unit and time, the posterior chance that a missing treatment was given."""
-
-    @cached_property
-    def layout(self) -> Panel:
-        return self.reader.panel(self.data)
 
     @cached_property
     def training_inputs(self) -> list[Table]:
@@ -104,7 +98,7 @@ class LongitudinalFit(Estimands):
                 names.update(model.surface.inputs)
         return names & self.variables.keys()
 
-    def predict(self, newdata: Any = None, propensity: Any = None) -> Posterior:
+    def predict(self, newdata: Any = None, propensity: Any = None) -> Posterior:  # type: ignore[override]
         """The mean outcome of each row: the baseline plus all growth and effects so far."""
         return self.posterior("outcome", newdata, propensity)
 
@@ -122,19 +116,37 @@ class LongitudinalFit(Estimands):
 
     def posterior(self, of: str, newdata: Any = None, propensity: Any = None) -> Posterior:
         """Any of the fit's quantities, for the rows that have it, in the order given."""
-        frame, panel = self.data, self.layout
-        if newdata is not None:
-            frame = as_frame(newdata)
-            panel = self.reader.panel(frame)
-        own = newdata is None and propensity is None
-        tables = self.training_inputs if own else self.inputs(frame, panel, of, propensity)
-        self._needs(self.members[0], of)
-        later = later_rows(panel)
-        rows = {"outcome": later | True, "baseline": ~later}.get(of, later)
+        frame, panel, tables, rows = self._read(of, newdata, propensity)
         item = np.where(rows, np.cumsum(rows) - 1, -1)
         item_of = np.where(panel.row_of >= 0, item[panel.row_of], -1)
         blocks = partial(self._blocks, of, tables, item_of)
         return Posterior(blocks, frame.index[rows], self.chains, of)
+
+    def _read(
+        self, of: str, newdata: Any, propensity: Any = None
+    ) -> tuple[pd.DataFrame, Panel, list[Table], NDArray]:
+        """A panel, its layout and inputs, and which of its rows have the quantity."""
+        frame = self._frame(newdata)
+        panel = self.layout if newdata is None else self.reader.panel(frame)
+        own = newdata is None and propensity is None
+        tables = self.training_inputs if own else self.inputs(frame, panel, of, propensity)
+        self._needs(self.members[0], of)
+        later = later_rows(panel)
+        return frame, panel, tables, {"outcome": later | True, "baseline": ~later}.get(of, later)
+
+    def _row_sets(
+        self, of: str, newdata: Any = None, **given: Any
+    ) -> tuple[pd.Index, dict[int, RowSet]]:
+        frame, panel, tables, having = self._read(of, newdata, **given)
+        weights = np.nan_to_num(self._row_weights(newdata, len(frame)))
+        item, out = np.cumsum(having) - 1, {}
+        for wave in range(len(panel.times)):
+            rows = np.flatnonzero(having & (panel.wave == wave))
+            surfaces = [s for own in self.members if (s := own.surfaces[of][wave]) is not None]
+            if len(rows) and surfaces:
+                chosen = [own.select(surfaces[0].inputs).take(panel.unit[rows]) for own in tables]
+                out[wave] = RowSet(item[rows], weights[rows], surfaces, chosen)
+        return frame.index[having], out
 
     def _blocks(
         self, of: str, tables: list[Table], item_of: NDArray
@@ -157,7 +169,7 @@ class LongitudinalFit(Estimands):
     def trajectories(self, newdata: Any = None, propensity: Any = None) -> pd.DataFrame:
         """Each row's `observed` and `expected` outcome, and the expected one had this step alone
         been a `control` or `treated`. Earlier steps stay as they were."""
-        frame = self.data if newdata is None else as_frame(newdata)
+        frame = self._frame(newdata)
         panel = self.reader.panel(frame)
         own = with_outcome(frame, self.recipe.formula, self.members[0].column)
         keys = {panel.id: panel.units[panel.unit], panel.time: panel.times[panel.wave]}
@@ -172,10 +184,6 @@ class LongitudinalFit(Estimands):
                 self.posterior(of, newdata, propensity).mean().to_numpy()
             )
         return out
-
-    @cached_property
-    def effect_rows(self) -> NDArray:
-        return np.flatnonzero(later_rows(self.layout))
 
     def _has(self, of: str) -> NDArray:
         known = np.array([surface is not None for surface in self.members[0].surfaces[of]])
@@ -204,11 +212,29 @@ class LongitudinalFit(Estimands):
         With `by_wave`, a variable's values at different waves are counted apart.
         """
         counts = {}
-        for kind in self.members[0].forests:
-            forests = [forest for member in self.members for forest in member.forests[kind]]
+        for kind, forests in self._forest_kinds().items():
             each = pd.concat([forest.split_counts().sum() for forest in forests])
             counts[kind] = each.groupby(each.index if by_wave else self.variables, sort=False).sum()
         return split_shares(pd.DataFrame(counts))
+
+    def _forest_kinds(self) -> dict[str, Sequence[TreePart]]:
+        kinds = self.members[0].forests
+        return {kind: [f for own in self.members for f in own.forests[kind]] for kind in kinds}
+
+    def _noise(self, name: str, frame: pd.DataFrame) -> tuple[NDArray, NDArray]:
+        return np.sqrt(np.diagonal(self.covariance, axis1=1, axis2=2)), self.reader.panel(
+            frame
+        ).wave
+
+    def _innovations(self, residual: NDArray) -> NDArray:
+        panel, covariance = self.layout, self.covariance.mean(axis=0)
+        wide = by_wave(residual, panel)
+        patterns, pattern = np.unique(~np.isnan(wide), axis=1, return_inverse=True)
+        for number, seen in enumerate(patterns.T):
+            root = np.linalg.cholesky(covariance[np.ix_(seen, seen)])
+            cells = np.ix_(seen, pattern.ravel() == number)
+            wide[cells] = np.linalg.solve(root / np.diag(root), wide[cells])
+        return wide[panel.wave, panel.unit]
 
     def noise(self) -> pd.DataFrame:
         """The noise at each wave: its `sd`, and its correlation with each wave."""

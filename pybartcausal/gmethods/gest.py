@@ -2,9 +2,9 @@
 
 from typing import Any, Literal
 
+from pybartcausal.arguments import whole_number
 from pybartcausal.gmethods import default_models, grid, inference, report, trees
 from pybartcausal.gmethods.results import GEstimate
-from pybartcausal.sampling.run.sampler import whole_number
 
 
 def gest(

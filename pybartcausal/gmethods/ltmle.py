@@ -3,10 +3,10 @@
 from functools import partial
 from typing import Any, Literal
 
+from pybartcausal.arguments import whole_number
 from pybartcausal.gmethods import grid, regimes, report, targeting, timeline, trees
 from pybartcausal.gmethods.bootstrap import resample
 from pybartcausal.gmethods.results import RegimeContrast
-from pybartcausal.sampling.run.sampler import whole_number
 
 
 def ltmle(

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pybartcausal.design import row_values
-from pybartcausal.fits.base import Call
+from pybartcausal.fits.call import Call
 from pybartcausal.fits.estimands import OverlapWarning
 from pybartcausal.gmethods import bootstrap, regimes
 from pybartcausal.gmethods.grid import PanelArrays

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pybartcausal.files import FilePath
-from pybartcausal.fits.base import Call
+from pybartcausal.fits.call import Call
 from pybartcausal.posterior.estimates import Estimates
 from pybartcausal.posterior.summary import Summary
 from pybartcausal.storage.saving import save

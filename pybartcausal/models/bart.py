@@ -5,7 +5,7 @@ from typing import Any, Unpack
 from pybartcausal.fits.cross_section import BartFit
 from pybartcausal.models.chain_states import remember
 from pybartcausal.models.priors import BartPrior, check_trees
-from pybartcausal.models.reading import Reading
+from pybartcausal.models.reading import CrossSectionReading
 from pybartcausal.models.regression import regress
 from pybartcausal.sampling.run.sampler import Checkpoint, Sampler, SamplerOptions
 
@@ -40,7 +40,7 @@ def bart(
     The per-row options take a column's name or an array.
     """
     sampler, standard = Sampler.of(options, checkpoint), BartPrior.of(preset)
-    reading = Reading(
+    reading = CrossSectionReading(
         formula, data, None, False, offset=offset, precision_weights=precision_weights, group=group
     )
     check_trees(trees)
@@ -52,7 +52,7 @@ def bart(
         table, names, outcome, trees, prior or standard, sampler, "BART", None, *extras
     )
     fit = BartFit(
-        title="Probit BART" if outcome.binary else "BART",
+        title=reading.family.model_title,
         surfaces={"outcome": fitted.mean, "latent": fitted.latent},
         scalars=fitted.scalars,
         forests=fitted.sampled.forests,

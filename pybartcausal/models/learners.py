@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pybartcausal.design import FormulaError
-from pybartcausal.fits.causal import CausalFit, causal_surfaces
+from pybartcausal.families import NORMAL
+from pybartcausal.families.base import Outcome
+from pybartcausal.fits.causal import CausalFit
 from pybartcausal.models.chain_states import remember
-from pybartcausal.models.outcome import Outcome
 from pybartcausal.models.priors import BartPrior, check_preset, check_trees
 from pybartcausal.models.propensity import DEFAULT_PROPENSITY, ensure_propensity
-from pybartcausal.models.reading import Reading
+from pybartcausal.models.reading import CrossSectionReading
 from pybartcausal.models.regression import Regression, regress
 from pybartcausal.predictors.surface import Surface
 from pybartcausal.sampling.run.sampler import Checkpoint, Sampler, SamplerOptions
@@ -66,7 +67,7 @@ def s_learner(
     Takes `"y ~ x | z"` and a data frame, or the arrays x, y and z; see `LearnerOptions`.
     """
     learner = _Learner("s_learner", formula, data, z, options)
-    treatment = learner.reading.treatment
+    treatment = learner.reading.treatment.name
     mean = learner.regress("outcome", None, also=treatment)
     return learner.fit("S-learner", mean.holding(treatment, 0.0), mean.holding(treatment, 1.0))
 
@@ -94,10 +95,10 @@ def x_learner(
         stages.append(learner.regress(name, rows, imputed=imputed).averaged())
     blend = stages[1] + (stages[0] - stages[1]).times(learner.score)
     corrected = treated + blend - (treated - control).averaged()
-    return learner.fit("X-learner", control, replace(corrected, bounded=control.probit))
+    return learner.fit("X-learner", control, replace(corrected, link=reading.family.range_link))
 
 
-def refuse_moderators(reading: Reading, estimator: str) -> None:
+def refuse_moderators(reading: CrossSectionReading, estimator: str) -> None:
     if reading.recipe.moderators != reading.recipe.confounders:
         raise FormulaError(
             f"{estimator} lets every covariate change the effect, so its formula takes no "
@@ -124,7 +125,7 @@ class _Learner:
         }
         priors = {key: self.settings[key] or value for key, value in self.defaults.items()}
         self.prior = priors["prior"]
-        self.reading = Reading(formula, data, z, True, **per_row)
+        self.reading = CrossSectionReading(formula, data, z, True, **per_row)
         refuse_moderators(self.reading, name)
         self.reading.check_footprint(self.sampler, 2 * self.settings["trees"])
         self.score = ensure_propensity(self.reading, self.sampler, priors["propensity_prior"])
@@ -141,10 +142,9 @@ class _Learner:
         """Fit the outcome of `rows`, or `imputed` in its place, and return the mean."""
         table, outcome = self.reading.rows(rows)
         if imputed is not None:
-            outcome = Outcome(imputed, False, weights=outcome.weights)
-        if not outcome.binary:  # the unit for an arm whose outcome is constant
-            both_arms = self.reading.design.outcome[self.reading.used]
-            outcome = replace(outcome, spread=float(np.ptp(both_arms)))
+            outcome = Outcome(imputed, NORMAL, weights=outcome.weights)
+        both_arms = self.reading.design.outcome[self.reading.used]
+        outcome = replace(outcome, spread=float(np.ptp(both_arms)))  # should this arm's be constant
         inputs, trees = [*self.inputs, *filter(None, [also])], self.settings["trees"]
         sampler = self.sampler.inner(1 + len(self.regressions))
         fitted = regress(
@@ -161,7 +161,7 @@ class _Learner:
         fits = self.regressions.items()
         fit = CausalFit(
             title=title,
-            surfaces=causal_surfaces(control, treated, self.reading.treatment),
+            surfaces=self.reading.treatment.quantities(control, treated),
             scalars={
                 key if len(fits) == 1 else f"{key} ({name})": draws
                 for name, own in fits

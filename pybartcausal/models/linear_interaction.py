@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from pybartcausal.design import DataError, Table
 from pybartcausal.design.errors import listing
-from pybartcausal.fits.causal import CausalFit, causal_surfaces
+from pybartcausal.families.base import Outcome
+from pybartcausal.fits.causal import CausalFit
 from pybartcausal.models.learners import refuse_moderators
-from pybartcausal.models.outcome import Outcome
 from pybartcausal.models.priors import BartPrior, check_preset
 from pybartcausal.models.propensity import DEFAULT_PROPENSITY, ensure_propensity
-from pybartcausal.models.reading import Reading
+from pybartcausal.models.reading import CrossSectionReading
 from pybartcausal.predictors.linear import (
     LinearColumn,
     LinearPart,
@@ -47,7 +47,7 @@ def linear_interaction(
     sampler = Sampler.of(options)
     check_preset(preset)
     weights = {"survey_weights": survey_weights, "precision_weights": precision_weights}
-    reading = Reading(formula, data, z, True, propensity=propensity, **weights)
+    reading = CrossSectionReading(formula, data, z, True, propensity=propensity, **weights)
     refuse_moderators(reading, "linear_interaction")
     columns = regression_columns(reading.rows()[0], reading.recipe.confounders)
     slopes, unknown, scalars = [], [], {}
@@ -55,8 +55,8 @@ def linear_interaction(
         table, outcome = reading.rows(reading.arm(arm))
         if table.rows < len(columns) + 4:
             raise DataError(
-                f"The {name} arm of {reading.treatment!r} has {table.rows:,} rows, too few for "
-                f"{len(columns) + 1:,} coefficients. Use fewer covariates, or bcf."
+                f"The {name} arm of {reading.treatment.name!r} has {table.rows:,} rows, too few "
+                f"for {len(columns) + 1:,} coefficients. Use fewer covariates, or bcf."
             )
         rng, draws = np.random.default_rng(seed), sampler.chains * sampler.draws
         own, scalars[f"sigma ({name})"], lacking = _posterior(columns, table, outcome, draws, rng)
@@ -74,7 +74,7 @@ def linear_interaction(
     del fields["call"].options["burn"], fields["call"].options["thin"]
     fit = CausalFit(
         title="Linear model with interactions",
-        surfaces=causal_surfaces(means[0], means[1], reading.treatment),
+        surfaces=reading.treatment.quantities(means[0], means[1]),
         scalars=scalars,
         forests={},
         notes=_borrowing_notes(columns, unknown),

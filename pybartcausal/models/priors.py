@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pybartcausal.arguments import check_range, whole_number
 from pybartcausal.engine.binning import Cuts
 from pybartcausal.engine.forest import Moves
 from pybartcausal.engine.trees import MAX_LEAVES
+from pybartcausal.families.noise_prior import NoisePrior
 from pybartcausal.sampling.model import Scale
-from pybartcausal.sampling.run.sampler import whole_number
 
 MAX_TREES = 10_000
 
@@ -24,12 +25,6 @@ def check_preset(preset: str) -> None:
 def check_trees(trees: int) -> None:
     if whole_number("trees", trees, 1) > MAX_TREES:
         raise ValueError(f"A forest has at most {MAX_TREES:,} trees, not {trees:,}.")
-
-
-def _check_range(name: str, value: float | None, high: float = math.inf) -> None:
-    if value is not None and not 0 < value < high:
-        limit = "positive" if high == math.inf else f"between 0 and {high}"
-        raise ValueError(f"{name} must be {limit}, not {value!r}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +48,7 @@ class TreePrior:
     moves: Moves = field(default_factory=Moves)
 
     def __post_init__(self) -> None:
-        _check_range("base", self.base, 1)
+        check_range("base", self.base, 1)
         whole_number("min_leaf", self.min_leaf, 0)
         if self.max_depth is not None:
             whole_number("max_depth", self.max_depth, 0)
@@ -66,28 +61,6 @@ class TreePrior:
         chances = self.base * (1.0 + np.arange(MAX_LEAVES)) ** -self.power
         chances[MAX_LEAVES if self.max_depth is None else self.max_depth :] = 0.0
         return chances
-
-
-@dataclass(frozen=True, kw_only=True)
-class NoisePrior:
-    """σ² is `df` · λ / χ²(`df`), with λ such that σ is under `guess` with probability `quantile`.
-
-    Attributes:
-        guess: In the outcome's units. By default, the residual sd of a linear regression.
-        scale: λ itself, as a share of the outcome's variance, in place of `guess` and `quantile`.
-        fixed: Whether σ is held at `guess`.
-    """
-
-    df: float = 3.0
-    quantile: float = 0.9
-    guess: float | None = None
-    scale: float | None = None
-    fixed: bool = False
-
-    def __post_init__(self) -> None:
-        _check_range("quantile", self.quantile, 1)
-        for name in ("df", "guess", "scale"):
-            _check_range(name, getattr(self, name))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,9 +88,9 @@ class BartPrior(TreePrior):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_range("k", self.k)
-        _check_range("k_df", self.k_df)
-        _check_range("group_scale", self.group_scale)
+        check_range("k", self.k)
+        check_range("k_df", self.k_df)
+        check_range("group_scale", self.group_scale)
 
     @classmethod
     def of(cls, preset: str) -> "BartPrior":
@@ -150,7 +123,7 @@ class ForestPrior(TreePrior):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_trees(self.trees)
-        _check_range("sd", self.sd)
+        check_range("sd", self.sd)
 
     def leaf_scale(self) -> Scale:
         return Scale(self.sd / math.sqrt(self.trees), "half-cauchy" if self.learn_scale else "no")

@@ -1,5 +1,6 @@
 """Reading an estimator's arguments: the formula, the data and the per-row options."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from pybartcausal.design import (
     DataError,
+    Panel,
     Table,
     as_frame,
     build,
@@ -22,11 +24,13 @@ from pybartcausal.design.row_options import (
     checked_values,
     read_groups,
 )
-from pybartcausal.fits.base import Call
+from pybartcausal.families import family_of
+from pybartcausal.families.base import Outcome
+from pybartcausal.fits.call import Call
 from pybartcausal.models.footprint import check_footprint
-from pybartcausal.models.outcome import Outcome
 from pybartcausal.posterior.convergence import Chains
 from pybartcausal.sampling.run.sampler import Sampler
+from pybartcausal.treatments import Treatment, treatment_of
 
 LEAST_ARM = 5
 """The fewest rows for a model that is fitted to one arm alone, noise and all."""
@@ -69,110 +73,36 @@ def unused_name(name: str, taken: Any) -> str:
 
 
 class Reading:
-    """A cross-section, checked, with the rows that enter the likelihood picked out."""
+    """A formula and its data, checked, with the options that have a value per row.
 
-    def __init__(self, formula: Any, data: Any, z: Any, causal: bool, **per_row: Any) -> None:
-        if not isinstance(formula, str):
-            if causal and z is None:
-                raise TypeError("Give a formula and data, or the arrays x, y and z.")
-            formula, data = from_arrays(formula, data, z)
-        elif z is not None:
-            raise TypeError("With a formula, name the treatment in it: 'y ~ x | z'.")
-        self.frame, self.options = own_frame(data, per_row)
-        named = option_columns(self.options)
-        self.design = design = build(formula, self.frame, causal=causal, exclude=named)
-        self.recipe, self.table = design.recipe, design.covariates
-        self.formula, self.extras = formula, dict[str, RowOption]()
+    `frame` and `options` are those of `own_frame`. `.` leaves out the columns in `exclude`.
+    """
 
-        self.used = ~np.isnan(design.outcome)
-        if design.treatment is not None:
-            self.used &= ~np.isnan(design.treatment)
-        self.weights = self._values("precision_weights", self.used)
-        if self.weights is not None:
-            self.used &= self.weights > 0
-            if self.recipe.outcome.levels and (self.weights[self.used] != 1).any():
-                raise DataError(
-                    f"precision_weights divide a noise variance, and the two-valued outcome "
-                    f"{self.recipe.outcome.name!r} has none, so they can only be 0 or 1. To weight "
-                    "the average effects, use survey_weights."
-                )
-        self._values("survey_weights")
-        self._check_variety()
+    used: NDArray
+    """Which rows enter the likelihood."""
 
-        for option in ("offset", "propensity"):
-            if (values := self._values(option)) is not None:
-                self.add(option, self.options[option], values)
-        if self.options.get("group") is not None:
-            codes, labels = read_groups(self.frame, self.options["group"])
-            seen = np.unique(codes[self.used])
-            extra = RowOption(
-                "group", "", self.options["group"], tuple(labels[code] for code in seen)
-            )
-            self.add("group", extra.source, extra.read(self.frame), extra.groups)
-        if design.treatment is not None:
-            self.table = self.table.with_values(self.treatment, design.treatment)
+    def __init__(
+        self,
+        formula: str,
+        frame: pd.DataFrame,
+        options: dict[str, Any],
+        causal: bool,
+        exclude: Sequence[str] = (),
+        panel: Panel | None = None,
+    ) -> None:
+        self.formula, self.frame, self.options = formula, frame, options
+        named = [*option_columns(options), *exclude]
+        self.design = build(formula, frame, causal=causal, exclude=named, panel=panel)
+        self.recipe, self.table = self.design.recipe, self.design.covariates
+        self.family = family_of(self.recipe.outcome.levels is not None)
+
+    @property
+    def treatment(self) -> Treatment:
+        return treatment_of(self.recipe)
 
     def _values(self, option: str, needed: NDArray | bool = True) -> NDArray | None:
         spec = self.options.get(option)
         return None if spec is None else checked_values(self.frame, spec, option, needed)
-
-    def _check_variety(self) -> None:
-        columns = {self.recipe.outcome.name: self.design.outcome}
-        if self.design.treatment is not None:
-            columns[self.treatment] = self.design.treatment
-        for name, values in columns.items():
-            if not self.used.any() or np.ptp(values[self.used]) == 0:
-                raise DataError(
-                    f"Column {name!r} does not vary over the {self.used.sum():,} rows that have "
-                    "everything the likelihood needs."
-                )
-
-    @property
-    def treatment(self) -> str:
-        """The treatment's name among the inputs."""
-        assert self.recipe.treatment is not None
-        return self.recipe.treatment.name
-
-    def arm(self, arm: int) -> NDArray:
-        """Which rows are controls (0) or treated (1), for a model of that arm alone."""
-        rows = self.table[self.treatment] == arm
-        if (count := (rows & self.used).sum()) < LEAST_ARM:
-            raise DataError(
-                f"The {('control', 'treated')[arm]} arm of {self.treatment!r} has {count} of the "
-                f"{LEAST_ARM} rows that a model of its own needs. bcf pools the arms."
-            )
-        return rows
-
-    def add(
-        self,
-        option: str,
-        source: str | float | RowModel | None,
-        values: NDArray,
-        groups: tuple[str, ...] | None = None,
-    ) -> None:
-        """Make an option an input."""
-        taken = [*self.table.names, *([self.treatment] if self.recipe.treatment else [])]
-        self.extras[option] = RowOption(option, unused_name(option, taken), source, groups)
-        self.table = self.table.with_values(self.extras[option].name, values)
-
-    def name_of(self, option: str) -> str | None:
-        """An option's name among the inputs, if it was given."""
-        return self.extras[option].name if option in self.extras else None
-
-    def rows(self, chosen: NDArray | None = None) -> tuple[Table, Outcome]:
-        """The inputs and outcome of the rows used, or of those among them that are `chosen`."""
-        rows = self.used if chosen is None else self.used & chosen
-        table = self.table if rows.all() else self.table.take(rows)
-        offset = table[name] if (name := self.name_of("offset")) else 0.0
-        weights = None if self.weights is None else self.weights[rows]
-        binary = self.recipe.outcome.levels is not None
-        return table, Outcome(self.design.outcome[rows], binary, offset, weights)
-
-    def check_footprint(self, sampler: Sampler, trees: int) -> None:
-        """Refuse a fit with so many `trees` that memory cannot hold."""
-        values = 3 * len(self.table.names)
-        values += sum(len(extra.groups or ()) for extra in self.extras.values())
-        check_footprint(sampler, self.table.values.size, self.table.rows, trees, values)
 
     def fields(
         self,
@@ -186,8 +116,99 @@ class Reading:
         return {
             "call": Call.of(estimator, self.formula, options, defaults or {}),
             "recipe": self.recipe,
+            "family_name": self.family.name,
             "data": self.frame,
             "used": self.used,
             "chains": Chains(sampler.chains, sampler.draws),
-            "extras": self.extras,
         }
+
+
+class CrossSectionReading(Reading):
+    """A cross-section, with the rows that enter the likelihood picked out."""
+
+    def __init__(self, formula: Any, data: Any, z: Any, causal: bool, **per_row: Any) -> None:
+        if not isinstance(formula, str):
+            if causal and z is None:
+                raise TypeError("Give a formula and data, or the arrays x, y and z.")
+            formula, data = from_arrays(formula, data, z)
+        elif z is not None:
+            raise TypeError("With a formula, name the treatment in it: 'y ~ x | z'.")
+        super().__init__(formula, *own_frame(data, per_row), causal)
+        design, self.row_options = self.design, dict[str, RowOption]()
+
+        self.used = ~np.isnan(design.outcome)
+        if design.treatment is not None:
+            self.used &= ~np.isnan(design.treatment)
+        self.weights = self._values("precision_weights", self.used)
+        if self.weights is not None:
+            self.used &= self.weights > 0
+            self.family.check_weights(self.weights[self.used], self.recipe.outcome.name)
+        self._values("survey_weights")
+        self._check_variety()
+
+        for option in ("offset", "propensity"):
+            if (values := self._values(option)) is not None:
+                self.add(option, self.options[option], values)
+        if self.options.get("group") is not None:
+            codes, labels = read_groups(self.frame, self.options["group"])
+            seen = np.unique(codes[self.used])
+            own = RowOption(
+                "group", "", self.options["group"], tuple(labels[code] for code in seen)
+            )
+            self.add("group", own.source, own.read(self.frame), own.groups)
+        if design.treatment is not None:
+            self.table = self.table.with_values(self.treatment.name, design.treatment)
+
+    def _check_variety(self) -> None:
+        columns = {self.recipe.outcome.name: self.design.outcome}
+        if self.design.treatment is not None:
+            columns[self.treatment.name] = self.design.treatment
+        for name, values in columns.items():
+            if not self.used.any() or np.ptp(values[self.used]) == 0:
+                raise DataError(
+                    f"Column {name!r} does not vary over the {self.used.sum():,} rows that have "
+                    "everything the likelihood needs."
+                )
+
+    def arm(self, arm: int) -> NDArray:
+        """Which rows are controls (0) or treated (1), for a model of that arm alone."""
+        rows = self.table[self.treatment.name] == arm
+        if (count := (rows & self.used).sum()) < LEAST_ARM:
+            raise DataError(
+                f"The {self.treatment.arms[arm]} arm of {self.treatment.name!r} has {count} of the "
+                f"{LEAST_ARM} rows that a model of its own needs. bcf pools the arms."
+            )
+        return rows
+
+    def add(
+        self,
+        option: str,
+        source: str | float | RowModel | None,
+        values: NDArray,
+        groups: tuple[str, ...] | None = None,
+    ) -> None:
+        """Make an option an input."""
+        taken = [*self.table.names, *([self.treatment.name] if self.recipe.treatment else [])]
+        self.row_options[option] = RowOption(option, unused_name(option, taken), source, groups)
+        self.table = self.table.with_values(self.row_options[option].name, values)
+
+    def name_of(self, option: str) -> str | None:
+        """An option's name among the inputs, if it was given."""
+        return self.row_options[option].name if option in self.row_options else None
+
+    def rows(self, chosen: NDArray | None = None) -> tuple[Table, Outcome]:
+        """The inputs and outcome of the rows used, or of those among them that are `chosen`."""
+        rows = self.used if chosen is None else self.used & chosen
+        table = self.table if rows.all() else self.table.take(rows)
+        offset = table[name] if (name := self.name_of("offset")) else 0.0
+        weights = None if self.weights is None else self.weights[rows]
+        return table, Outcome(self.design.outcome[rows], self.family, offset, weights)
+
+    def check_footprint(self, sampler: Sampler, trees: int) -> None:
+        """Refuse a fit with so many `trees` that memory cannot hold."""
+        values = 3 * len(self.table.names)
+        values += sum(len(own.groups or ()) for own in self.row_options.values())
+        check_footprint(sampler, self.table.values.size, self.table.rows, trees, values)
+
+    def fields(self, *args: Any, **options: Any) -> dict[str, Any]:
+        return super().fields(*args, **options) | {"row_options": self.row_options}

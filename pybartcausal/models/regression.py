@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from numpy.typing import NDArray
 
 from pybartcausal.design import Table
+from pybartcausal.families.base import Outcome
 from pybartcausal.models.assembly import WIDE, Assembly, Sampled, sparse_slopes, split_shares
-from pybartcausal.models.outcome import Outcome
 from pybartcausal.models.priors import BartPrior
 from pybartcausal.predictors.surface import Surface
 from pybartcausal.sampling.model import Scale
@@ -24,7 +24,7 @@ class Regression:
 
 def group_scale(outcome: Outcome, share: float = 0.5) -> Scale:
     """The prior of group intercepts: a half-Cauchy sd, of a `share` of the outcome's own."""
-    return Scale(share if outcome.binary else share * outcome.standard.std(), "half-cauchy")
+    return Scale(share * outcome.family.typical_sd(outcome), "half-cauchy")
 
 
 def regress(
@@ -45,7 +45,7 @@ def regress(
     `lines` gives, for some inputs, the column that takes their place in the linear terms.
     """
     outcome = outcome.scaled(by_range=True, centred=prior.centred)
-    half_range = 3.0 if outcome.binary else 0.5
+    half_range = outcome.family.half_range
     leaves, groups = prior.leaf_scale(trees, half_range), group_scale(outcome, prior.group_scale)
     with sampler.explain_waits():
         assembly = Assembly(table, names, prior.cuts)
@@ -56,10 +56,10 @@ def regress(
             term.linear([treatment] if treatment else [], Scale(WIDE))
         if group:
             term.groups(group, groups)
-        model = outcome.model(assembly.terms(), prior.noise, table.select(names))
+        model = outcome.family.model(outcome, assembly.terms(), prior.noise, table.select(names))
         sampled = assembly.collect(model, *sampler.run([model], label))
 
-    scalars = {} if outcome.binary else {"sigma": outcome.sigma(sampled.draws.precision[:, 0, 0])}
+    scalars = outcome.family.scalars(outcome, model, sampled.draws)
     if group:
         scalars["group sd"] = outcome.spread * sampled.sds[groups]
     if prior.k_df is not None:

@@ -13,7 +13,7 @@ from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from pybartcausal.plots import canvas
 from pybartcausal.plots.canvas import BLUE, COLOURS, GREY, MARKERS, RED, SKY
-from pybartcausal.posterior.draws import check_level
+from pybartcausal.posterior.intervals import check_level
 
 MOST_POINTS = 5000
 """A scatter of more points becomes a map of counts."""

@@ -5,11 +5,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from pybartcausal.design.errors import suggestion
-from pybartcausal.explain.row_sets import main_quantity
 from pybartcausal.fits.base import Fit
 from pybartcausal.fits.estimands import Estimands
 from pybartcausal.plots import canvas, charts
-from pybartcausal.plots.labels import arm_names, causal, quantity, tree_fit
+from pybartcausal.plots.labels import causal, quantity, tree_fit
 from pybartcausal.posterior.averages import ratio, weighted_sums
 from pybartcausal.posterior.draws import Posterior
 
@@ -60,7 +59,7 @@ def overlap(fit: Fit, *, ax: Axes | None = None) -> Axes:
         bars.append(ax.stairs(sign * counts, edges, fill=True, color=colour))
     ax.axhline(0, color="black", linewidth=0.8)
     ax.yaxis.set_major_formatter(FuncFormatter(lambda count, _: f"{abs(count):,g}"))
-    names = arm_names(fit)
+    names = causal(fit).treatment.labels
     canvas.legend(ax, bars, [f"{names[1]} (above)", f"{names[0]} (below)"])
     title = f"Poor overlap in {table['poor'].sum():,} of {len(table):,} rows"
     return canvas.label(ax, f"Propensity: chance of {names[1]}", "Rows", title)
@@ -80,7 +79,7 @@ def ranked(fit: Fit, of: str | None = None, *, level: float = 0.95, ax: Axes | N
     Of more than 500 rows, 500 evenly spaced ranks are drawn.
     """
     fit = tree_fit(fit)
-    of = of or main_quantity(fit)
+    of = of or fit._main_quantity
     return charts.ranked(fit.posterior(of).to_frame(level), quantity(fit, of), level, ax)
 
 

@@ -10,11 +10,10 @@ from pybartcausal.design import DataError
 from pybartcausal.design.columns.quantile_groups import as_groups
 from pybartcausal.design.errors import listing
 from pybartcausal.fits.base import Fit
-from pybartcausal.fits.data_columns import column_of
 from pybartcausal.fits.estimands import Estimands
 from pybartcausal.fits.panel import LongitudinalFit
 from pybartcausal.plots import canvas, charts
-from pybartcausal.plots.labels import arm_names, causal, longitudinal, quantity
+from pybartcausal.plots.labels import causal, longitudinal, quantity
 
 
 def effect_posterior(
@@ -34,8 +33,8 @@ def subgroups(
     fit: Fit, by: Any, estimand: str = "ate", *, level: float = 0.95, ax: Axes | None = None
 ) -> Axes:
     """The average effect in each level of `by`. A number with over 12 values is cut in fifths."""
-    labels = column_of(causal(fit), by, "by")
-    if fit.layout is None or labels.name != fit.layout.time:
+    labels = causal(fit)._labels_of(by, "by")
+    if labels.name not in fit._keys[1:]:
         labels = as_groups(labels).rename(labels.name)
     table = causal(fit).ate(estimand, by=labels).to_frame(level)
     table.index = pd.Index(["(missing)" if pd.isna(name) else name for name in table.index])
@@ -84,7 +83,7 @@ def _wave(fit: LongitudinalFit, at: Any) -> int:
 
 def _values(fit: Estimands, x: Any, at: Any) -> pd.Series:
     """`x` for each row that has an effect."""
-    values = column_of(fit, x, "x")
+    values = fit._labels_of(x, "x")
     if at is None:
         return values.iloc[fit.effect_rows]
     fit = longitudinal(fit)
@@ -122,7 +121,7 @@ def trajectories(fit: Fit, *, at: Any = None, ax: Axes | None = None) -> Axes:
     ):
         ax.plot([x, x], [start, start + size], color="black", marker="_", linewidth=1)
         ax.text(x + 0.03, start + size / 2, f"{name}\n{size:.3g}", va="center", fontsize="small")
-    names = arm_names(fit)
+    names = causal(fit).treatment.labels
     canvas.legend(ax, lines, [*names, f"{names[1]}, had it been untreated"])
     canvas.name_ticks(ax, "x", map(fit.reader.history.label, (wave - 1, wave)))
     ax.set_xlim(-0.08, 1.68)

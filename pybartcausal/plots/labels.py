@@ -1,10 +1,11 @@
 """What a fit's quantities are called, and which fits have them."""
 
-from pybartcausal.explain.row_sets import TreeFit
 from pybartcausal.fits.base import Fit
 from pybartcausal.fits.causal import CausalFit
+from pybartcausal.fits.cross_section import CrossSectionFit
 from pybartcausal.fits.panel import LongitudinalFit
 
+TreeFit = CrossSectionFit | LongitudinalFit
 EffectFit = CausalFit | LongitudinalFit
 
 
@@ -30,26 +31,15 @@ def longitudinal(fit: object) -> LongitudinalFit:
     return fit
 
 
-def treatment_name(fit: Fit) -> str:
-    assert fit.recipe.treatment is not None
-    return fit.recipe.treatment.name
-
-
-def arm_names(fit: Fit) -> list[str]:
-    """Such as `z = 0` and `z = 1`."""
-    assert fit.recipe.treatment is not None
-    return [f"{treatment_name(fit)} = {level}" for level in fit.recipe.treatment.levels or ()]
-
-
 def quantity(fit: Fit, of: str = "effect") -> str:
     """A quantity in the user's own column names."""
     outcome = fit._outcome_words()
     if of == "effect":
-        return f"Effect of {treatment_name(fit)} on {outcome}"
+        return f"Effect of {causal(fit).treatment.name} on {outcome}"
     if of in ("control", "treated"):
-        return f"{outcome} if {arm_names(fit)[of == 'treated']}"
+        return f"{outcome} if {causal(fit).treatment.labels[of == 'treated']}"
     if of == "growth":
         return f"Growth in {outcome} without treatment"
-    if of == "latent" and fit.binary:
-        return f"{outcome}, probit scale"
+    if of == "latent" and fit.family.link != "identity":
+        return f"{outcome}, {fit.family.link} scale"
     return f"Baseline {outcome}" if of == "baseline" else f"Predicted {outcome}"

@@ -9,7 +9,7 @@ from pybartcausal.design import DataError
 from pybartcausal.design.errors import listing
 from pybartcausal.fits.base import Fit
 from pybartcausal.plots import canvas
-from pybartcausal.plots.labels import arm_names, longitudinal
+from pybartcausal.plots.labels import causal, longitudinal
 
 
 def steps(fit: Fit, unit: Any, *, ax: Axes | None = None) -> Axes:
@@ -34,7 +34,7 @@ def steps(fit: Fit, unit: Any, *, ax: Axes | None = None) -> Axes:
         style = canvas.MARKERS[arm] + canvas.LINES[1 + 2 * arm]
         marks += ax.plot(x, y, style, color=colour, markersize=5, markevery=slice(1, None, 3))
     marks += ax.plot(waves, path["observed"].to_numpy(), "x", color=canvas.GREY)
-    branches = (f"Step with {name}" for name in arm_names(fit))
+    branches = (f"Step with {name}" for name in causal(fit).treatment.labels)
     canvas.legend(ax, marks, ["Expected", *branches, "Observed"])
     canvas.name_ticks(ax, "x", map(fit.reader.history.label, range(len(panel.times))))
     return canvas.label(ax, panel.time, fit.recipe.outcome.name, f"{panel.id} {unit}")

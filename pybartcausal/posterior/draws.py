@@ -10,14 +10,10 @@ from numpy.typing import NDArray
 
 from pybartcausal.memory import require_memory
 from pybartcausal.posterior.convergence import Chains, diagnose
+from pybartcausal.posterior.intervals import check_level
 
 Blocks = Callable[[], Iterable[tuple[NDArray | slice, NDArray]]]
 """Yields positions among the items, with the draws (all chains × those items)."""
-
-
-def check_level(level: float) -> None:
-    if not 0 < level < 1:
-        raise ValueError(f"level must be between 0 and 1, such as 0.95, not {level!r}")
 
 
 class Posterior:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from pybartcausal.posterior.draws import check_level
+from pybartcausal.posterior.intervals import check_level, critical_value
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,10 +47,8 @@ class Estimates:
             (1 - level) / (2 if side == "both" else 1) / (len(self.estimate) if bonferroni else 1)
         )
         if self.replicates is None or method == "analytic":
-            from scipy.special import ndtri, stdtrit
-
             sd = pd.Series(np.sqrt(np.maximum(self.covariance.diagonal(), 0)), self.estimate.index)
-            reach = -sd * (stdtrit(self.df, tail) if self.df else ndtri(tail))
+            reach = sd * critical_value(tail, self.df)
             lower, upper = ((self.estimate + d).clip(*self.bounds) for d in (-reach, reach))
         else:
             draws = pd.DataFrame(self.replicates, columns=self.estimate.index)

@@ -147,7 +147,7 @@ def nested(surface: Surface) -> list[Surface]:
 
 def has_link(surface: Surface) -> bool:
     """Whether anything but sums and products stands between the parts and the value."""
-    return any(one.probit or one.bounded for one in nested(surface))
+    return any(one.link != "identity" for one in nested(surface))
 
 
 def multipliers(surface: Surface) -> set[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,9 @@ from pybartcausal.predictors.linear import LinearPart
 
 Part = TreePart | LinearPart | GroupPart
 Held = tuple[tuple[str, float], ...]
+
+LinkName = Literal["identity", "probit", "bounded"]
+"""A `"bounded"` sum is held between 0 and 1."""
 
 BLOCK_CELLS = 1_000_000
 """Draws × rows computed at once."""
@@ -35,12 +39,10 @@ class Addend:
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """A sum of addends, passed through the normal distribution function if `probit`."""
+    """A sum of addends, passed through the inverse of a link."""
 
     addends: tuple[Addend, ...] = ()
-    probit: bool = False
-    bounded: bool = False
-    """Whether the sum is held between 0 and 1."""
+    link: LinkName = "identity"
 
     @classmethod
     def of(
@@ -49,7 +51,7 @@ class Surface:
         return cls(tuple(Addend(source, weight) for source in sources))
 
     def _flat(self) -> tuple[Addend, ...]:
-        return (Addend(self),) if self.probit or self.bounded else self.addends
+        return (Addend(self),) if self.link != "identity" else self.addends
 
     def __add__(self, other: "Surface") -> "Surface":
         """The sum. What cancels is gone, and with it the need for its inputs."""
@@ -104,6 +106,14 @@ def row_blocks(rows: int, draws: int) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, rows, size))
 
 
+def inverse_link(link: LinkName, values: NDArray) -> NDArray:
+    if link == "identity":
+        return values
+    from scipy.special import ndtr
+
+    return ndtr(values) if link == "probit" else values.clip(0.0, 1.0)
+
+
 class Evaluation:
     """Surfaces at one block of rows. Each part is computed once, however many surfaces use it."""
 
@@ -122,11 +132,7 @@ class Evaluation:
                 values = self._source(addend.source, held + addend.held)
                 factor = factor * (values.mean(axis=0) if addend.averaged else values)
             total += factor
-        if surface.probit:
-            from scipy.special import ndtr
-
-            ndtr(total, out=total)
-        return total.clip(0.0, 1.0) if surface.bounded else total
+        return inverse_link(surface.link, total)
 
     def _source(self, source: Part | Surface, held: Held) -> NDArray:
         if (source, held) in self._known:

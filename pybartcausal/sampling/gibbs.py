@@ -6,10 +6,13 @@ from numba.typed import List
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from pybartcausal.engine.callbacks import call
 from pybartcausal.engine.jit import compact_kernel, inline, kernel, loop
 from pybartcausal.engine.passes import add_forest
 from pybartcausal.engine.stored import store
 from pybartcausal.engine.sweep import has_room, sweep
+from pybartcausal.sampling.partial_residual import collapse, take_off
+from pybartcausal.sampling.row_loops import fill
 from pybartcausal.sampling.state import (
     COVARIANCE,
     Data,
@@ -21,17 +24,12 @@ from pybartcausal.sampling.state import (
     Work,
 )
 from pybartcausal.sampling.updates.linear import add_linear, update_groups, update_linear
-from pybartcausal.sampling.updates.loadings import (
-    add_contrasts,
-    collapse,
-    draw_treatments,
-    fill,
-    take_off,
-    update_links,
-)
-from pybartcausal.sampling.updates.noise import draw_hidden, update_covariance, update_variance
+from pybartcausal.sampling.updates.loadings import update_links
+from pybartcausal.sampling.updates.missing_treatments import add_contrasts, draw_treatments
+from pybartcausal.sampling.updates.noise import update_covariance, update_variance
 from pybartcausal.sampling.updates.scales import tally_leaves, update_scales
 from pybartcausal.sampling.updates.sparsity import share_out, tally_splits, update_pool
+from pybartcausal.sampling.updates.working_response import draw_missing
 
 REBUILD = 128
 """Sweeps between rebuilds of the residual from the trees, so that rounding cannot drift."""
@@ -46,14 +44,15 @@ def run(
     work: Work,
     trace: Trace,
     clocks: NDArray,
+    augment: int,
     until: int,
-    rich: bool | None,
+    general: bool | None,
     rng: Generator,
 ) -> None:
     """Sweep up to number `until`, or until a term needs more room for its masks or its log.
 
-    `rich` is None for one plain forest on a small, fully observed outcome. numba then drops the
-    branches that test it, and compiles sooner.
+    `augment` is the address of the family's step, or 0. `general` is None for a model that
+    `is_plain`. numba then drops the branches that test it, and compiles sooner.
     """
     clock, scales = clocks[0], priors.scales
     roomy = True
@@ -62,8 +61,10 @@ def run(
         keep = number >= clock["burn"] and (number + 1 - clock["burn"]) % clock["thin"] == 0
         exact, warm = number % REBUILD == REBUILD - 1, number >= clock["warm"]
         sparse = number >= clock["sparse_from"] and number % clock["sparse_every"] == 0
-        if rich is not None:
-            draw_hidden(data, noise.precision, rng)
+        if augment and number % clock["augment_every"] == 0:
+            call(augment, (data, noise, rng))
+        if general is not None:
+            draw_missing(data, noise, rng)
         if exact:
             _copy(data.outcome, work.rebuilt)
 
@@ -71,21 +72,21 @@ def run(
             info, forest = term.info[0], term.forest
             precision = collapse(term, data, noise, work)
             weights = work.weights[: len(work.weights) * info["weighted"]]
-            if rich is not None:
+            if general is not None:
                 update_linear(term, number, work.residual, weights, precision, scales, rng)
                 update_groups(term, work.residual, weights, precision, scales, rng)
                 if clock["reshare"]:
                     share_out(forest.columns, term.keys, priors.keys)
             if warm and len(forest.nodes) > 1:
                 leaves = scales[info["leaf_scale"]]
-                sweep(forest, work.residual, weights, precision, leaves["variance"], rich, rng)
+                sweep(forest, work.residual, weights, precision, leaves["variance"], general, rng)
                 if leaves["learnt"]:
                     tally_leaves(forest, leaves)
             _settle(term, data, work)
             if exact:
                 fill(term.fit, 0.0)
                 add_forest(forest, term.fit)
-            if rich is not None:
+            if general is not None:
                 if exact:
                     add_linear(term, term.fit)
                 if warm and len(term.directions):
@@ -103,7 +104,7 @@ def run(
 
         if exact:
             _copy(work.rebuilt, data.residual)
-        if rich is not None:
+        if general is not None:
             draw_treatments(data, noise.precision, work, rng)
             update_scales(scales, rng)
             for index in range(len(priors.pools) * sparse):
@@ -161,6 +162,8 @@ def _trace(data: Data, noise: NoiseState, scales: NDArray, trace: Trace, draw: i
         for other in range(len(noise.precision)):
             trace.precision[draw, wave, other] = noise.precision[wave, other]
     trace.arms[draw, 0], trace.arms[draw, 1] = noise.arms[0], noise.arms[1]
+    for index in range(len(data.parameters)):
+        trace.parameters[draw, index] = data.parameters[index]
     for index in range(len(scales)):
         trace.scales[draw, index] = scales[index]["variance"]
     for index in range(len(data.missing_treatments)):

@@ -8,6 +8,7 @@ where a term's f is a forest, plus linear coefficients, plus group intercepts, a
 the term's rows. Everything here is on the standardised scale.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -90,7 +91,7 @@ class Term:
 class Noise:
     """The errors. A variance has the prior `df` · `scale` / χ²(`df`).
 
-    `"shared"` is one variance, and `"by arm"` one for each arm of complete cross-sections.
+    `"shared"` is one variance, and `"by arm"` one for each arm of a cross-section.
     `"covariance"` is unrestricted across waves, with uniform correlations and half-t sds of scale
     √`scale` (Huang and Wand's prior). `"fixed"` keeps the variance at `start`.
     """
@@ -102,6 +103,25 @@ class Noise:
 
 
 @dataclass(frozen=True)
+class Augmentation:
+    """How an outcome that is not normal is made so, given latent variables.
+
+    Every so many sweeps, `step(data, noise, rng)` draws those variables and the family's own
+    `parameters`, and writes each row's working response and weight. It is plain Python in numba's
+    subset, and is compiled apart from the sampler.
+    """
+
+    step: Callable[..., None]
+    offset: NDArray
+    """Waves × units: the known part of the linear predictor."""
+    parameters: tuple[float, ...] = ()
+    """Their starting values. The kept draws record them."""
+    every: int = 1
+    weighted: bool = False
+    """Whether the step changes the rows' weights."""
+
+
+@dataclass(frozen=True)
 class Model:
     outcome: NDArray
     """Waves × units. A missing value is drawn along with everything else."""
@@ -109,8 +129,12 @@ class Model:
     noise: Noise
     weights: NDArray | None = None
     """A precision per unit."""
-    probit_offset: NDArray | None = None
-    """If given (one per unit), the outcome is 0 or 1: whether offset + terms + noise exceeds 0."""
+    augmentation: Augmentation | None = None
     treatment: NDArray | None = None
     """Waves × units. A missing value is drawn, with `propensity` as its prior."""
     propensity: NDArray | None = None
+
+    def __post_init__(self) -> None:
+        gaps = self.treatment is not None and np.isnan(self.treatment).any()
+        if self.noise.kind == "by arm" and (gaps or len(self.outcome) > 1):
+            raise ValueError("A variance for each arm needs one wave, and every unit's arm.")

@@ -53,15 +53,10 @@ def _value_scales(term: Term) -> list[Scale]:
 
 def start_data(model: Model, rng: np.random.Generator) -> Data:
     waves, units = model.outcome.shape
-    hidden = np.isnan(model.outcome)
-    outcome = np.where(hidden, 0.0, model.outcome).astype(np.float32, order="C")
-    status = np.where(hidden, state.UNOBSERVED, state.OBSERVED).astype(np.uint8, order="C")
-    threshold = np.zeros(0, np.float32)
-    if model.probit_offset is not None:
-        status[~hidden] = np.where(outcome[~hidden] > 0, state.ABOVE, state.BELOW)
-        threshold = -model.probit_offset.astype(np.float32)
-    elif not hidden.any():
-        status = np.zeros((waves, 0), np.uint8)
+    observed, augmentation = model.outcome.astype(np.float32, order="C"), model.augmentation
+    outcome, gaps = np.nan_to_num(observed), np.zeros(np.isnan(observed).sum(), state.CELL)
+    gaps["wave"], gaps["unit"] = np.nonzero(np.isnan(observed))
+    offset = augmentation.offset if augmentation else np.zeros((0, 0))
 
     treatment = np.zeros((waves, units)) if model.treatment is None else model.treatment
     treated = (treatment == 1).astype(np.uint8, order="C")
@@ -77,13 +72,16 @@ def start_data(model: Model, rng: np.random.Generator) -> Data:
     residual = aligned((waves, units), np.float32)
     residual[:] = outcome
     return Data(
-        outcome,
-        residual,
-        status,
-        threshold,
-        weights.astype(np.float32),
-        treated,
-        missing_treatments,
+        observed=observed,
+        offset=offset.astype(np.float32, order="C"),
+        parameters=np.array(augmentation.parameters if augmentation else (), np.float64),
+        outcome=outcome,
+        residual=residual,
+        given_weights=weights.astype(np.float32),
+        weights=weights.astype(np.float32),
+        missing_outcomes=gaps,
+        treated=treated,
+        missing_treatments=missing_treatments,
     )
 
 
@@ -93,16 +91,25 @@ def start_noise(model: Model) -> NoiseState:
     precision, arms = np.eye(waves) / noise.start, np.ones(2)
     if noise.kind == "by arm":
         precision, arms = np.eye(1), arms / noise.start
-    return NoiseState(info, precision, arms, np.zeros((2, waves, waves)))
+    return NoiseState(info, precision, arms, *np.zeros((2, waves, waves)))
 
 
 def start_work(data: Data) -> Work:
     waves, units = data.outcome.shape
     wide = aligned((units,), np.float32)
     residual, before, weights = aligned((3, padded(units)), np.float32)
-    contrasts = np.zeros((len(data.missing_treatments), waves))
+    projection, cross, change = np.zeros((3, 2, waves))
     return Work(
-        wide, residual, before, weights, np.zeros((2, 2, waves)), data.outcome.copy(), contrasts
+        wide=wide,
+        residual=residual,
+        before=before,
+        weights=weights,
+        projection=projection,
+        cross=cross,
+        change=change,
+        untreated=np.zeros(waves),
+        rebuilt=data.outcome.copy(),
+        contrasts=np.zeros((len(data.missing_treatments), waves)),
     )
 
 
@@ -153,21 +160,25 @@ def start_term(model: Model, term: Term, numbers: dict[Scale, int], keys: NDArra
     design = np.zeros((0, 0), np.float32) if term.design is None else term.design
     directions = np.zeros((len(term.links), *term.loading.shape))
     priors = np.array([numbers[scale] for scale in _value_scales(term)], np.int64)
-    values, scratch = np.zeros(len(priors)), np.zeros((2, len(priors)))
-    scratch[0, : len(design)] = np.einsum("ij,ij->i", design, design, dtype=np.float64)
+    values, masses, sums = np.zeros((3, len(priors)))
+    first_link, first_group = len(design), len(design) + len(directions)
+    masses[: len(design)] = np.einsum("ij,ij->i", design, design, dtype=np.float64)
     loading = np.array(term.loading, np.float64, order="C")
     for index, link in enumerate(term.links):
-        directions[index], values[len(design) + index] = link.direction, link.start
+        directions[index], values[first_link + index] = link.direction, link.start
         loading += link.start * link.direction
-    groups = np.zeros(0) if term.groups is None else term.groups + len(design) + len(directions)
+    groups = np.zeros(0) if term.groups is None else term.groups + first_group
 
     arms = np.zeros(1) if model.treatment is None else model.treatment[term.wave, term.rows]
     alike = (loading[0] == loading[1]).all() and (directions[:, 0] == directions[:, 1]).all()
     even = (arms == arms[0]).all() or (alike and model.noise.kind != "by arm")
+    reweighted = model.augmentation is not None and model.augmentation.weighted
     info = record(
         state.TERM,
         wave=term.wave,
-        weighted=model.weights is not None or not even,
+        weighted=model.weights is not None or reweighted or not even,
+        first_link=first_link,
+        first_group=first_group,
         stride=1 + len(design) // max(trees.count, 32),
         leaf_scale=numbers.get(trees.scale, 0),
     )
@@ -182,6 +193,7 @@ def start_term(model: Model, term: Term, numbers: dict[Scale, int], keys: NDArra
         directions=directions,
         values=values,
         priors=priors,
-        scratch=scratch,
+        masses=masses,
+        sums=sums,
         keys=keys,
     )

@@ -7,8 +7,6 @@ from numpy.typing import NDArray
 
 from pybartcausal.engine.forest import Forest
 
-OBSERVED, UNOBSERVED, ABOVE, BELOW = range(4)
-"""What is known of a cell of the outcome."""
 FIXED, SHARED, BY_ARM, COVARIANCE = range(4)
 """The kinds of noise."""
 
@@ -24,10 +22,11 @@ SCALE = _record(
 )
 KEY = _record("", "base weight count exposure")
 POOL = _record("start stop", "a b concentration")
-TERM = _record("wave weighted leaf_scale stride")
+TERM = _record("wave weighted leaf_scale stride first_link first_group")
+CELL = _record("wave unit")
 MISSING_TREATMENT = _record("wave unit", "odds")
 NOISE = _record("kind", "df scale")
-CLOCK = _record("sweep kept burn thin warm sparse_from sparse_every reshare")
+CLOCK = _record("sweep kept burn thin warm sparse_from sparse_every reshare augment_every")
 
 
 class TermState(NamedTuple):
@@ -39,9 +38,10 @@ class TermState(NamedTuple):
     design: NDArray  # (coefficients, padded rows)
     groups: NDArray
     directions: NDArray  # (links, 2, waves)
-    values: NDArray  # linear coefficients, then links, then group intercepts
+    values: NDArray  # slopes; from `first_link` the links; from `first_group` the intercepts
     priors: NDArray  # the scale of each of `values`
-    scratch: NDArray  # (2, values)
+    masses: NDArray  # Σ w · x² of each of `values`
+    sums: NDArray
     keys: NDArray  # the key of each of the forest's columns
 
 
@@ -55,11 +55,14 @@ class Log(NamedTuple):
 
 
 class Data(NamedTuple):
-    outcome: NDArray  # (waves, units), with the current draws of hidden cells
+    observed: NDArray  # (waves, units), as given
+    offset: NDArray  # (waves, units), or empty without an augmentation
+    parameters: NDArray  # the family's own
+    outcome: NDArray  # (waves, units): the working response, with draws in its gaps
     residual: NDArray
-    status: NDArray  # like `outcome`, or with no units if all is observed
-    threshold: NDArray  # where a probit latent changes class
-    weights: NDArray
+    given_weights: NDArray
+    weights: NDArray  # the working weights
+    missing_outcomes: NDArray  # of CELL
     treated: NDArray  # (waves, units)
     missing_treatments: NDArray  # of MISSING_TREATMENT: the missing treatments
 
@@ -68,7 +71,8 @@ class NoiseState(NamedTuple):
     info: NDArray  # one of NOISE
     precision: NDArray  # (waves, waves)
     arms: NDArray  # a factor on the precision for each arm
-    scratch: NDArray  # (2, waves, waves)
+    root: NDArray  # (waves, waves): room for the Wishart draw
+    factor: NDArray
 
 
 class Work(NamedTuple):
@@ -78,9 +82,12 @@ class Work(NamedTuple):
     residual: NDArray  # per row of the term
     before: NDArray
     weights: NDArray
-    small: NDArray  # (2, 2, waves)
+    projection: NDArray  # (arms, waves): from a unit's residuals to the term's
+    cross: NDArray  # (arms, waves): Σ w · f · residual
+    change: NDArray  # (arms, waves): in the loading
+    untreated: NDArray  # one unit's residuals without a treatment
     rebuilt: NDArray  # the residual, worked out afresh
-    contrasts: NDArray  # (missing treatments, waves)
+    contrasts: NDArray  # (missing treatments, waves): what each would add to its unit
 
 
 class Priors(NamedTuple):
@@ -95,4 +102,5 @@ class Trace(NamedTuple):
     precision: NDArray  # (draws, waves, waves)
     arms: NDArray  # (draws, 2)
     scales: NDArray  # (draws, scales): variances
+    parameters: NDArray  # (draws, the family's parameters)
     treated: NDArray  # how often each missing treatment was drawn as 1

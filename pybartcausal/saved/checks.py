@@ -1,7 +1,7 @@
 """What a loaded object must satisfy. Compiled code indexes by these arrays and checks no bounds."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from pybartcausal.engine.binning import ORDERED, Grid
 from pybartcausal.engine.rules import MAX_CUTS, MAX_LEVELS, MISSING_LEFT
 from pybartcausal.engine.stored import StoredForest
 from pybartcausal.engine.trees import LEAF, MAX_NODES
+from pybartcausal.families import FAMILIES
 from pybartcausal.fits.base import Fit
 from pybartcausal.fits.cross_section import CrossSectionFit
 from pybartcausal.fits.panel import LongitudinalFit
@@ -19,7 +20,8 @@ from pybartcausal.predictors.forest import Coder, TreePart
 from pybartcausal.predictors.groups import GroupPart
 from pybartcausal.predictors.linear import LinearPart
 from pybartcausal.predictors.propensity import PropensityModel
-from pybartcausal.predictors.surface import Surface
+from pybartcausal.predictors.surface import LinkName, Surface
+from pybartcausal.storage.archive import NewerError
 
 
 def _require(holds: Any, problem: str) -> None:
@@ -84,6 +86,10 @@ def tree_part(part: TreePart) -> None:
     _require(not wild.any(), "a tree has an unknown rule")
 
 
+def surface(own: Surface) -> None:
+    _require(own.link in get_args(LinkName), "a quantity has an unknown link")
+
+
 def linear_part(part: LinearPart) -> None:
     slopes, width = part.coefficients, len(part.columns) + part.intercept
     _require(_is(slopes, np.floating, 2) and slopes.shape[1] == width, "slopes have the wrong size")
@@ -127,6 +133,8 @@ def longitudinal(fit: LongitudinalFit) -> None:
 
 
 def _rows_and_scalars(fit: Fit) -> None:
+    if fit.family_name not in FAMILIES:
+        raise NewerError(f"a family, {fit.family_name[:60]!r}, that is not known here")
     _require(_is(fit.used, np.bool_) and len(fit.used) == len(fit.data), "rows are miscounted")
     shapes = {draws.shape for draws in fit.scalars.values()}
     _require(shapes <= {(fit.chains.total,)}, "a parameter has the wrong number of draws")

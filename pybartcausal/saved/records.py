@@ -12,14 +12,15 @@ from pybartcausal.design.row_options import RowOption
 from pybartcausal.engine.binning import Cuts, Grid
 from pybartcausal.engine.forest import Moves
 from pybartcausal.engine.stored import StoredForest
-from pybartcausal.fits.base import Call
+from pybartcausal.families.noise_prior import NoisePrior
+from pybartcausal.fits.call import Call
 from pybartcausal.fits.causal import CausalFit
 from pybartcausal.fits.cross_section import BartFit
 from pybartcausal.fits.panel import LongitudinalFit, Member
 from pybartcausal.gmethods.results import GEstimate, RegimeContrast
 from pybartcausal.models.bcf.terms import BcfPrior
 from pybartcausal.models.lbcf.terms import LbcfPrior
-from pybartcausal.models.priors import BartPrior, ForestPrior, NoisePrior
+from pybartcausal.models.priors import BartPrior, ForestPrior
 from pybartcausal.posterior.convergence import Chains
 from pybartcausal.posterior.estimates import Estimates
 from pybartcausal.predictors.forest import Coder, TreePart
@@ -30,8 +31,8 @@ from pybartcausal.predictors.surface import Addend, Surface
 from pybartcausal.saved import checks
 from pybartcausal.storage.registry import Record
 
-_FIT = "title call recipe data used chains scalars forests notes"
-_CROSS_SECTION = f"{_FIT} surfaces row_options=extras"
+_FIT = "title call recipe family=family_name data used chains scalars forests notes"
+_CROSS_SECTION = f"{_FIT} surfaces row_options"
 _G_METHOD = (
     "formula treatment binary_outcome parameters converged failures description notes call data"
 )
@@ -87,7 +88,7 @@ RECORDS = (
     Record("History", History, "id time times steady late_entry"),
     Record("Imputation", Imputation, "input other intercept slope"),
     # Draws, as functions of the inputs
-    Record("Surface", Surface, "addends probit bounded"),
+    Record("Surface", Surface, "addends link", checks.surface),
     Record("Addend", Addend, "source weight times held averaged"),
     Record("TreePart", TreePart, "coder inputs forest", checks.tree_part),
     Record("StoredForest", StoredForest, "column payload starts", checks.forest),

@@ -12,9 +12,20 @@ from pybartcausal.storage.registry import Entry
 
 Fields = dict[str, Any]
 
+
+def _family(fit: Fields) -> str:
+    return "normal" if fit["recipe"].fields["outcome"].fields["levels"] is None else "binary"
+
+
+def _link(surface: Fields) -> str:
+    return "probit" if surface["probit"] else "bounded" if surface["bounded"] else "identity"
+
+
 NEW_FIELDS: dict[str, Fields] = {
-    "BartFit": {"row_options": lambda fit: fit["extras"]},
-    "CausalFit": {"row_options": lambda fit: fit["extras"]},
+    "LongitudinalFit": {"family": "normal"},
+    "Surface": {"link": _link},
+    "BartFit": {"row_options": lambda fit: fit["extras"], "family": _family},
+    "CausalFit": {"row_options": lambda fit: fit["extras"], "family": _family},
     "Call": {"from_preset": lambda call: tuple(_presets_priors(call))},
 }
 """By record, the fields that format 1 lacks. Those of a prior reach the presets' priors too."""
@@ -22,7 +33,7 @@ NEW_FIELDS: dict[str, Fields] = {
 NEW_OPTIONS: dict[str, Fields] = {}
 """By estimator, the options that format 1 lacks, other than priors. A function gets the fit."""
 
-OLD_FIELDS = {"BartFit": ("extras",), "CausalFit": ("extras",)}
+OLD_FIELDS = {"BartFit": ("extras",), "CausalFit": ("extras",), "Surface": ("probit", "bounded")}
 """By record, the fields that format 2 lacks."""
 
 NEW_NAMES = {"Estimated": "PropensityModel", "Extra": "RowOption", "StandIn": "Imputation"}

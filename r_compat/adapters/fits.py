@@ -9,11 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pybartcausal.design import Table
+from pybartcausal.families import Family
 from pybartcausal.fits.base import split_shares
 from pybartcausal.fits.causal import CausalFit
 from pybartcausal.fits.cross_section import BartFit, CrossSectionFit
 from pybartcausal.posterior.draws import Posterior
-from pybartcausal.predictors.surface import Surface
+from pybartcausal.predictors.surface import Surface, inverse_link
 from pybartcausal.sampling.run.sampler import Sampler
 from r_compat.adapters.packages import require
 from r_compat.adapters.session import Answer
@@ -106,11 +107,9 @@ def made_by(package: str, answer: Answer) -> dict[str, Any]:
     }
 
 
-def linked(latent: NDArray, binary: bool) -> Quantities:
+def linked(latent: NDArray, family: Family) -> Quantities:
     """A regression's quantities, from its sum of trees."""
-    from scipy.special import ndtr
-
-    return {"outcome": ndtr(latent) if binary else latent, "latent": latent}
+    return {"outcome": inverse_link(family.link, latent), "latent": latent}
 
 
 def contrasted(control: NDArray, treated: NDArray, table: Table, treatment: str) -> Quantities:

@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from pybartcausal.design import DataError, Table, as_frame
 from pybartcausal.design.columns.table import indicator_names
 from pybartcausal.design.formula.syntax import quote
+from pybartcausal.families import family_of
+from pybartcausal.families.base import Outcome
+from pybartcausal.families.noise_prior import NoisePrior
 from pybartcausal.fits.cross_section import BartFit
-from pybartcausal.models.outcome import Outcome
-from pybartcausal.models.priors import BartPrior, NoisePrior
-from pybartcausal.models.reading import Reading, unused_name
+from pybartcausal.models.priors import BartPrior
+from pybartcausal.models.reading import CrossSectionReading, unused_name
 from pybartcausal.predictors.surface import Surface
 from pybartcausal.sampling.run.sampler import Sampler
 from r_compat.adapters.fits import RBartFit, scalars_of
@@ -38,7 +40,7 @@ def from_dbarts(r_fit: Any, data: Any = None) -> BartFit:
     if isinstance(r_fit, RBartFit):
         export = call("dbarts", "export", model=r_fit.r)
         per_row = {key: r_fit.call.options[key] for key in ("offset", "precision_weights")}
-        reading = Reading(r_fit.call.formula, r_fit.data, None, False, **per_row)
+        reading = CrossSectionReading(r_fit.call.formula, r_fit.data, None, False, **per_row)
     else:
         if not isinstance(r_fit, str | os.PathLike | interface().Sexp):
             raise TypeError(f"r_fit must be an R object or a path, not {type(r_fit).__name__}.")
@@ -56,7 +58,9 @@ def from_dbarts(r_fit: Any, data: Any = None) -> BartFit:
         )
     part = tree_part(nodes, trees, meanings, table.select(reading.recipe.confounders))
     offset = 0.0 if export["offset"] is None else export["offset"]
-    outcome = Outcome(export["y"], bool(export["binary"][0]), offset).scaled(True, centred=False)
+    outcome = Outcome(export["y"], family_of(export["binary"][0]), offset).scaled(
+        True, centred=False
+    )
     total = Surface.of(in_batches(part, trees))
     _check(
         outcome.latent(total), table, export["first"].reshape(chains * draws, -1), outcome.spread
@@ -66,7 +70,7 @@ def from_dbarts(r_fit: Any, data: Any = None) -> BartFit:
     latent = outcome.latent(total, name)
     sampler = Sampler(chains, burn * thin, draws, thin)
     return BartFit(
-        title="Probit BART from dbarts" if outcome.binary else "BART from dbarts",
+        title=f"{outcome.family.model_title} from dbarts",
         surfaces={"outcome": outcome.mean(latent), "latent": latent},
         scalars=scalars_of(export, "sigma", "k"),
         forests={"forest": part},
@@ -81,7 +85,7 @@ def _column_names(export: Answer) -> list[str]:
     return names if distinct else [f"x{at}" for at in range(1, count + 1)]
 
 
-def _reading(export: Answer, data: Any) -> Reading:
+def _reading(export: Answer, data: Any) -> CrossSectionReading:
     names, rows = _column_names(export), len(export["y"])
     frame = pd.DataFrame(export["x"], columns=names) if data is None else as_frame(data)
     if len(frame) != rows:
@@ -93,7 +97,7 @@ def _reading(export: Answer, data: Any) -> Reading:
     # A term that is no column is an expression such as log(x), which our formulas read too.
     sources = [quote(term) if term in frame else term for term in terms]
     outcome, offset = unused_name("y", list(frame.columns)), export["offset"]
-    return Reading(
+    return CrossSectionReading(
         f"{quote(outcome)} ~ {' + '.join(sources)}",
         frame.assign(**{outcome: export["y"]}),
         None,

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pybartcausal.design import Table
-from pybartcausal.models.outcome import Outcome
+from pybartcausal.families import BINARY
+from pybartcausal.families.base import Outcome
 from pybartcausal.models.priors import BartPrior
-from pybartcausal.models.reading import Reading
+from pybartcausal.models.reading import CrossSectionReading
 from pybartcausal.predictors.propensity import PropensityModel
 from pybartcausal.predictors.surface import Surface
 from pybartcausal.sampling.run.sampler import Sampler
@@ -31,17 +32,19 @@ class _Chance:
         return tuple(self.regression.coding.inputs)
 
     def at(self, table: Table) -> NDArray:
-        return linked(self.regression.latent(table), True)["outcome"].mean(axis=0, keepdims=True)
+        return linked(self.regression.latent(table), BINARY)["outcome"].mean(axis=0, keepdims=True)
 
 
-def ensure_propensity(reading: Reading, sampler: Sampler, prior: BartPrior, package: str) -> str:
+def ensure_propensity(
+    reading: CrossSectionReading, sampler: Sampler, prior: BartPrior, package: str
+) -> str:
     """Estimate the propensity by dbarts unless it was given. Returns its name among the inputs."""
-    if "propensity" not in reading.extras:
-        z = reading.table[reading.treatment]
-        table, outcome = reading.table.take(~np.isnan(z)), Outcome(z[~np.isnan(z)], True)
+    if "propensity" not in reading.row_options:
+        z = reading.table[reading.treatment.name]
+        table, outcome = reading.table.take(~np.isnan(z)), Outcome(z[~np.isnan(z)], BINARY)
         coding = Coding.of(package, table, (column.name for column in reading.recipe.columns))
         short = sampler.inner(0, chains=2, burn=500, draws=125, thin=4)
         regression = Regression.of(coding, table, outcome, TREES, checked(prior, "dbarts"), short)
         model = PropensityModel(Surface.of([_Chance(regression)]), 1)  # type: ignore[list-item]
         reading.add("propensity", model, model.mean(reading.table))
-    return reading.extras["propensity"].name
+    return reading.row_options["propensity"].name

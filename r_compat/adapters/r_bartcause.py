@@ -6,7 +6,7 @@ from typing import Any, Unpack
 from pybartcausal.design import Table
 from pybartcausal.models.learners import refuse_moderators
 from pybartcausal.models.priors import BartPrior
-from pybartcausal.models.reading import Reading
+from pybartcausal.models.reading import CrossSectionReading
 from pybartcausal.sampling.run.sampler import Sampler, SamplerOptions
 from r_compat.adapters.fits import Quantities, RCausalFit, contrasted, made_by, r_seed, scalars_of
 from r_compat.adapters.inputs import Coding, anonymous
@@ -43,7 +43,7 @@ def bartCause(
     require("bartCause")
     sampler = Sampler.of(options)
     weights = {"survey_weights": survey_weights, "precision_weights": precision_weights}
-    reading = Reading(formula, data, z, True, propensity=propensity, **weights)
+    reading = CrossSectionReading(formula, data, z, True, propensity=propensity, **weights)
     refuse_moderators(reading, "bartCause")
     prior = checked(prior or (PROBIT if reading.recipe.outcome.levels else CONTINUOUS), "bartCause")
     score = ensure_propensity(reading, sampler, PROBIT, "bartCause")
@@ -53,7 +53,7 @@ def bartCause(
     frame = anonymous(coding.matrix(table).T)
     for name, values in {
         "y": outcome.y,
-        "z": table[reading.treatment],
+        "z": table[reading.treatment.name],
         "w": outcome.weights,
     }.items():
         frame = frame if values is None else frame.with_values(name, values)
@@ -70,7 +70,7 @@ def bartCause(
 
     def quantities(arms: Any, rows: Table) -> Quantities:
         control, treated = (arms[name].reshape(-1, rows.rows) for name in ("control", "treated"))
-        return contrasted(control, treated, rows, reading.treatment)
+        return contrasted(control, treated, rows, reading.treatment.name)
 
     def evaluate(rows: Table) -> Quantities:
         x, chance = anonymous(coding.matrix(rows).T), rows[score] if propensity_as_input else None

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from pybartcausal.design import Table
+from pybartcausal.families import BINARY
 from pybartcausal.models.priors import BartPrior, check_trees
-from pybartcausal.models.reading import Reading
+from pybartcausal.models.reading import CrossSectionReading
 from pybartcausal.sampling.run.sampler import Sampler, SamplerOptions
 from r_compat.adapters.fits import Quantities, RBartFit, made_by, r_seed, scalars_of
 from r_compat.adapters.inputs import aliased
@@ -30,7 +31,7 @@ def bartMachine(
     """
     sampler, prior = Sampler.of(options), checked(prior or BartPrior.of("paper"), "bartMachine")
     check_trees(trees)
-    reading = Reading(formula, data, None, False)
+    reading = CrossSectionReading(formula, data, None, False)
     (table, outcome), names = reading.rows(), reading.recipe.confounders
     kept = sampler.thin * np.arange(1, sampler.draws + 1)
     settings = {
@@ -49,7 +50,7 @@ def bartMachine(
         r_seed(sampler),
         x=aliased(table.select(names)),
         y=outcome.y,
-        binary=outcome.binary,
+        binary=outcome.family is BINARY,
         chains=sampler.chains,
         kept=kept,
         settings=settings,

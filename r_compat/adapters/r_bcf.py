@@ -7,10 +7,11 @@ from typing import Any, Unpack
 import numpy as np
 
 from pybartcausal.design import DataError, Table
+from pybartcausal.families import NORMAL
+from pybartcausal.families.base import Outcome
 from pybartcausal.models.bcf.terms import BcfPrior
-from pybartcausal.models.outcome import Outcome
 from pybartcausal.models.priors import with_trees
-from pybartcausal.models.reading import Reading
+from pybartcausal.models.reading import CrossSectionReading
 from pybartcausal.sampling.run.sampler import Sampler, SamplerOptions
 from r_compat.adapters.fits import Quantities, RCausalFit, contrasted, made_by, r_seed
 from r_compat.adapters.inputs import Coding
@@ -45,7 +46,7 @@ def bcf(
     sampler = Sampler.of(options)
     chosen = checked(with_trees(prior or BcfPrior.of("paper"), trees, "baseline", "effect"), "bcf")
     weights = {"survey_weights": survey_weights, "precision_weights": precision_weights}
-    reading = Reading(formula, data, z, True, propensity=propensity, **weights)
+    reading = CrossSectionReading(formula, data, z, True, propensity=propensity, **weights)
     recipe = reading.recipe
     if recipe.outcome.levels:
         raise DataError(
@@ -60,7 +61,7 @@ def bcf(
     # bcf's prior depends on the total of the weights, so they get the mean 1.
     unit = 1.0 if outcome.weights is None else outcome.weights.mean()
     settings = _settings(chosen, sampler, outcome.scaled(), unit) | {
-        "z": table[reading.treatment],
+        "z": table[reading.treatment.name],
         "x_control": control.matrix(table),
         "x_moderate": moderate.matrix(table),
         "pihat": table[score],
@@ -86,13 +87,15 @@ def bcf(
             **x,
         )
         mu, tau = new["mu"][:, 1:], new["tau"][:, 1:]
-        return contrasted(mu, mu + tau, rows, reading.treatment)
+        return contrasted(mu, mu + tau, rows, reading.treatment.name)
 
     mu, tau = (answer[name].reshape(-1, table.rows) for name in ("mu", "tau"))
     return RCausalFit(
         needs=(*control.inputs, *moderate.inputs, score),
         answer=evaluate,
-        fitted=contrasted(mu, mu + tau, table, reading.treatment) if reading.used.all() else None,
+        fitted=contrasted(mu, mu + tau, table, reading.treatment.name)
+        if reading.used.all()
+        else None,
         scalars={"sigma": answer["sigma"] * np.sqrt(unit)},
         **made_by("bcf", answer),
         **reading.fields("R's bcf", sampler, prior=chosen, preset="paper"),
@@ -116,7 +119,7 @@ def _settings(prior: BcfPrior, sampler: Sampler, outcome: Outcome, unit: float) 
         "nu": noise.df,
         "sigq": noise.quantile,
         "sighat": noise.guess and noise.guess / outcome.spread / np.sqrt(unit),
-        "lambda": noise.scale and noise.scale * outcome.standard.var(ddof=1),
+        "lambda": noise.scale and noise.scale * NORMAL.standard(outcome).var(ddof=1),
     }
     for name, forest in {"control": prior.baseline, "moderate": prior.effect}.items():
         own = {"ntree": forest.trees, "base": forest.base, "power": forest.power}

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pybartcausal.design import Table
+from pybartcausal.families.base import Outcome
 from pybartcausal.models.assembly import split_shares
-from pybartcausal.models.outcome import Outcome
 from pybartcausal.models.priors import BartPrior, check_trees
-from pybartcausal.models.reading import Reading
+from pybartcausal.models.reading import CrossSectionReading
 from pybartcausal.sampling.run.sampler import Sampler, SamplerOptions
 from r_compat.adapters.fits import Quantities, RBartFit, linked, made_by, r_seed, scalars_of
 from r_compat.adapters.inputs import Coding
@@ -37,7 +37,7 @@ def dbarts(
     `change_move=False` switches the move off. The other arguments are those of `bart`.
     """
     sampler, prior = Sampler.of(options), checked(prior or BartPrior.of("paper"), "dbarts")
-    reading = Reading(
+    reading = CrossSectionReading(
         formula, data, None, False, offset=offset, precision_weights=precision_weights
     )
     table, outcome = reading.rows()
@@ -46,7 +46,7 @@ def dbarts(
     offsets, answer = tuple(filter(None, [reading.name_of("offset")])), regression.answer
 
     def evaluate(rows: Table) -> Quantities:
-        return linked(regression.latent(rows) + sum(rows[name] for name in offsets), outcome.binary)
+        return linked(regression.latent(rows) + sum(rows[name] for name in offsets), outcome.family)
 
     return RBartFit(
         needs=(*coding.inputs, *offsets),
@@ -78,7 +78,7 @@ class Regression:
         sampler: Sampler,
         change_move: bool = True,
     ) -> "Regression":
-        centre = outcome.scaled(centred=prior.centred).centre if outcome.binary else 0.0
+        centre = 0.0 if outcome.family.noise else outcome.scaled(centred=prior.centred).centre
         settings = bart2_settings(trees, prior, sampler, change_move)
         shares = coding.spread(split_shares(coding.inputs, prior))
         if np.ptp(shares) > 0:
@@ -87,7 +87,7 @@ class Regression:
             settings["weights"] = outcome.weights
         if centre or np.any(outcome.offset):
             settings["offset"] = np.full(table.rows, centre) + outcome.offset
-        if not outcome.binary and prior.noise.guess is None and len(shares) >= table.rows - 1:
+        if outcome.family.noise and prior.noise.guess is None and len(shares) >= table.rows - 1:
             settings["sigest"] = np.std(outcome.y - outcome.offset, ddof=1)  # else dbarts stops
         data = {"x": coding.matrix(table), "names": coding.names, "y": outcome.y}
         answer = call(

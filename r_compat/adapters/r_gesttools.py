@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from pybartcausal.arguments import whole_number
 from pybartcausal.design import Column, DataError, FormulaError, Table
 from pybartcausal.gmethods import default_models, grid
 from pybartcausal.gmethods.results import GEstimate
 from pybartcausal.posterior.estimates import Estimates
-from pybartcausal.sampling.run.sampler import Sampler, whole_number
+from pybartcausal.sampling.run.sampler import Sampler
 from r_compat.adapters.fits import r_seed
 from r_compat.adapters.inputs import anonymous
 from r_compat.adapters.packages import require

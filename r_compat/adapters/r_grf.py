@@ -1,7 +1,6 @@
 """R's grf: a causal forest, which has standard errors rather than draws."""
 
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,9 @@ import pandas as pd
 from pybartcausal.design import DataError, row_labels
 from pybartcausal.models.learners import refuse_moderators
 from pybartcausal.models.priors import check_trees
-from pybartcausal.models.reading import Reading
-from pybartcausal.posterior.draws import check_level
+from pybartcausal.models.reading import CrossSectionReading
 from pybartcausal.posterior.estimates import Estimates
+from pybartcausal.posterior.intervals import normal_table
 from pybartcausal.posterior.summary import Summary
 from pybartcausal.sampling.run.sampler import Sampler
 from r_compat.adapters.fits import r_seed
@@ -36,10 +35,7 @@ class RowEstimates:
 
     def to_frame(self, level: float = 0.95) -> pd.DataFrame:
         """The columns `estimate, sd, lower, upper`, with normal intervals."""
-        check_level(level)
-        reach = NormalDist().inv_cdf((1 + level) / 2) * self.sd
-        limits = {"lower": self.estimate - reach, "upper": self.estimate + reach}
-        return pd.DataFrame({"estimate": self.estimate, "sd": self.sd, **limits})
+        return normal_table(self.estimate, self.sd, level)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,7 +44,7 @@ class GrfFit:
 
     r: Any
     seconds: float
-    reading: Reading
+    reading: CrossSectionReading
     coding: Coding
 
     def effects(self, newdata: Any = None) -> RowEstimates:
@@ -87,7 +83,7 @@ class GrfFit:
         """The three average effects, and the rows used."""
         reading, levels = self.reading, self.reading.recipe.treatment.levels  # type: ignore[union-attr]
         control, treated = levels or ("", "")
-        contrast = f"{reading.treatment} = {treated} against {control}"
+        contrast = f"{reading.treatment.name} = {treated} against {control}"
         return Summary(
             title=f"R's grf {require('grf')}: {reading.formula}",
             tables={"effects": pd.concat([self.ate(name).to_frame(level) for name in TARGETS])},
@@ -114,7 +110,9 @@ def grf(
     The arguments are those of `pybartcausal.bcf`. grf estimates a propensity that is not given.
     """
     check_trees(trees)
-    reading = Reading(formula, data, z, True, propensity=propensity, survey_weights=survey_weights)
+    reading = CrossSectionReading(
+        formula, data, z, True, propensity=propensity, survey_weights=survey_weights
+    )
     refuse_moderators(reading, "grf")
     table, outcome = reading.rows()
     coding = Coding.of("grf", table, reading.recipe.confounders, takes_gaps=True)
@@ -125,6 +123,6 @@ def grf(
         settings["W.hat"] = table[score]
     if name := reading.options["survey_weights"]:
         settings["sample.weights"] = reading.frame[name].to_numpy(np.float64)[reading.used]
-    x, treated = coding.matrix(table), table[reading.treatment]
+    x, treated = coding.matrix(table), table[reading.treatment.name]
     answer = call("grf", "fit", x=x, y=outcome.y, z=treated, settings=settings)
     return GrfFit(answer["model"], answer.seconds, reading, coding)

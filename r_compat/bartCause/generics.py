@@ -1,7 +1,6 @@
 """`summary`, `extract`, `fitted`, `predict` and `refit` for fits of `bartc`."""
 
 from dataclasses import replace
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from pybartcausal.design import DataError, row_labels
 from pybartcausal.design.row_options import checked_values
+from pybartcausal.posterior.intervals import normal_limits
 from r_compat.bartCause import averages
 from r_compat.bartCause.fit import TOTAL, Bartc, support
 from r_compat.bartCause.fitting import propensity
@@ -87,8 +87,7 @@ _PATE = "it estimates the population's effect, with the influence function's var
 
 def _interval(average: averages.Average, style: str, level: float) -> Any:
     if style == "norm" or np.isnan(average.sd):
-        reach = NormalDist().inv_cdf((1 + level) / 2) * average.sd
-        return average.draws.mean() - reach, average.draws.mean() + reach
+        return normal_limits(average.draws.mean(), average.sd, level)
     if style == "quant":
         return np.quantile(average.noisy, [(1 - level) / 2, (1 + level) / 2])
     return averages.shortest_interval(average.noisy, level)

@@ -54,7 +54,7 @@ class Inputs:
 
 
 def native_inputs(fit: Bart, frame: pd.DataFrame, groups: Any) -> Table:
-    given = {"group": groups} if "group" in fit.native.extras else {}
+    given = {"group": groups} if "group" in fit.native.row_options else {}
     return fit.native.inputs(frame, fit.native.surface("outcome").inputs, **given)
 
 

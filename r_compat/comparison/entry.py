@@ -5,12 +5,13 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from pybartcausal.arguments import whole_number
 from pybartcausal.fits.causal import CausalFit
 from pybartcausal.fits.estimands import OverlapWarning
 from pybartcausal.fits.panel import LongitudinalFit
 from pybartcausal.gmethods.results import GEstimate, RegimeContrast
 from pybartcausal.posterior.convergence import R_HAT_LIMIT
-from pybartcausal.sampling.run.sampler import Sampler, SamplerOptions, whole_number
+from pybartcausal.sampling.run.sampler import Sampler, SamplerOptions
 from r_compat.adapters.packages import require
 from r_compat.comparison import estimators, other_models
 from r_compat.comparison.matching import Match, match

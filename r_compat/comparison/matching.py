@@ -66,7 +66,7 @@ class _Matcher:
         self.fit, self.package, self.options = fit, package, fit.call.given
         self.rows = spaced(int(fit.used.sum()), rows)
         table = fit.training_inputs.take(fit.used)
-        extras = {option: table[extra.name] for option, extra in fit.extras.items()}
+        extras = {option: table[own.name] for option, own in fit.row_options.items()}
         y, offset = fit.y[fit.used], extras.get("offset")
         if offset is not None and not fit.binary:
             y, offset = y - offset, None

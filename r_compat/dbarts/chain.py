@@ -64,12 +64,12 @@ class OpenChain(Chain):
         from scipy.special import log_ndtr, ndtri_exp
 
         data, side = self.data, 2 * y - 1
-        latents = data.outcome[0] - data.threshold
+        latents = data.outcome[0] + data.offset[0]
         wrong = np.flatnonzero(latents * side <= 0)
         mean = (self.fit + offset)[wrong]
         tail = log_ndtr(side[wrong] * mean) - self.rng.standard_exponential(len(wrong))
         latents[wrong] = mean - side[wrong] * ndtri_exp(tail)
-        data.status[0], data.threshold[:] = np.where(y > 0, state.ABOVE, state.BELOW), -offset
+        data.observed[0], data.offset[0] = y, offset
         self.set_outcome(latents - offset)
 
     def set_weights(self, weights: NDArray) -> None:
@@ -103,8 +103,8 @@ class OpenChain(Chain):
 
     def forget_data(self) -> None:
         """Draw trees and leaves from their prior, by sweeps in which the data have no weight."""
-        data, noise, priors = self.data, self.noise, self.priors
-        self.data = data._replace(status=np.zeros((1, 0), np.uint8))
+        augment, noise, priors = self.augment, self.noise, self.priors
+        self.augment = 0
         self.noise = noise._replace(info=noise.info.copy(), precision=np.full((1, 1), 1e-30))
         self.noise.info["kind"] = state.FIXED
         self.priors = priors._replace(scales=priors.scales.copy())
@@ -112,7 +112,7 @@ class OpenChain(Chain):
         try:
             self.run(PRIOR_SWEEPS, 0)
         finally:
-            self.data, self.noise, self.priors = data, noise, priors
+            self.augment, self.noise, self.priors = augment, noise, priors
 
     def draw_leaves_from_prior(self) -> None:
         """Call `refit` next."""

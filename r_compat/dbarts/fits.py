@@ -159,7 +159,9 @@ class Bart(RList):
         if type != "bart" and self.group_by is not None:
             groups, codes = self._groups(rows.group)
             trees, table = [*trees, *groups.addends], table.join(codes)
-        surface = Surface(tuple(trees), probit=self.data.binary and type != "bart")
+        surface = Surface(
+            tuple(trees), "probit" if self.data.binary and type != "bart" else "identity"
+        )
         return self._evaluated(surface, table, rows.index)
 
     def intercepts(self, group: pd.Series | None) -> Posterior:
@@ -173,7 +175,7 @@ class Bart(RList):
     def _groups(self, group: pd.Series | None) -> tuple[Surface, Table]:
         if group is None:
             raise DataError("The model has groups, so new rows need group_by (group_by_test).")
-        extra, addends = self.native.extras["group"], self.native.surface("latent").addends
+        extra, addends = self.native.row_options["group"], self.native.surface("latent").addends
         codes = extra.read(pd.DataFrame(index=group.index), group)
         surface = Surface(tuple(a for a in addends if isinstance(a.source, GroupPart)))
         return surface, Table((Column(extra.name),), codes[None])

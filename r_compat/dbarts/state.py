@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 from pybartcausal import BartPrior
 from pybartcausal.design import DataError, Table
 from pybartcausal.engine.stored import StoredForest
+from pybartcausal.families import family_of
+from pybartcausal.families.base import Outcome
 from pybartcausal.models.assembly import Assembly, split_shares
-from pybartcausal.models.outcome import Outcome
 from pybartcausal.models.priors import check_trees
 from pybartcausal.predictors.forest import Coder, TreePart
 from pybartcausal.sampling.run.chain import Draws
@@ -38,12 +39,12 @@ class State:
         x, outcome = data.train.x, self._outcome()
         self.centre, self.spread = outcome.centre, outcome.spread
         self.unit = 1.0 if data.weights is None else float(data.weights.mean())
-        self.leaves = prior.leaf_scale(control.n_trees, 3.0 if data.binary else 0.5)
+        self.leaves = prior.leaf_scale(control.n_trees, outcome.family.half_range)
         assembly = Assembly(x, x.names, prior.cuts)
         assembly.term("forest").forest(
             split_shares(x.names, prior), control.n_trees, prior, self.leaves
         )
-        model = outcome.model(assembly.terms(), prior.noise, x)
+        model = outcome.family.model(outcome, assembly.terms(), prior.noise, x)
         self.coder, self.codes = assembly.coder, assembly.codes.copy()
         seeds = Sampler.of({"seed": control.run["seed"]}).seeds(control.n_chains)
         self.chains = [OpenChain(model, control.n_thin, seed) for seed in seeds]
@@ -57,7 +58,7 @@ class State:
         return np.zeros(len(self.data.y)) if offset is None else offset
 
     def _outcome(self) -> Outcome:
-        outcome = Outcome(self.data.y, self.data.binary, self.offset, self.data.weights)
+        outcome = Outcome(self.data.y, family_of(self.data.binary), self.offset, self.data.weights)
         return outcome.scaled(by_range=True, centred=False)
 
     def check_weights(self, weights: NDArray | None) -> None:

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from pybartcausal.arguments import whole_number
 from pybartcausal.design import DataError, matrix, row_values
 from pybartcausal.design.errors import listing, suggestion
-from pybartcausal.sampling.run.sampler import whole_number
 
 F = TypeVar("F", bound=Callable[..., Any])
 LEVELS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)

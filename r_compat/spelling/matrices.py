@@ -13,7 +13,7 @@ from pybartcausal.design.columns.table import check_width
 from pybartcausal.design.errors import in_rows, listing
 from pybartcausal.design.formula.syntax import parse, quote
 from pybartcausal.design.formula.transforms import Evaluator
-from pybartcausal.models.outcome import residual_sd
+from pybartcausal.families.noise_prior import residual_sd
 from pybartcausal.models.reading import unused_name
 
 

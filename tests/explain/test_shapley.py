@@ -8,7 +8,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pybartcausal as pbc
-from pybartcausal.explain.row_sets import row_sets, variable_of
 from pybartcausal.predictors.expansion import has_link
 from pybartcausal.predictors.surface import Addend, Evaluation, Surface
 from tests.analysis.fits import CROSS_SECTIONS, KINDS, SMALL, cross_section, fit_of
@@ -49,9 +48,9 @@ def brute_force(surface, row, background, weights, groups, draws):
 def check_against_brute_force(fit, of):
     explained, draws = fit.shap(of=of), fit.chains.total // fit.chains.sets
     found = explained.posterior.draws.reshape(fit.chains.total, -1, len(explained.inputs))
-    row_set = list(row_sets(fit, of)[1].values())[-1]
+    row_set = list(fit._row_sets(of)[1].values())[-1]
     used = row_set.surfaces[0].inputs
-    groups = [[name for name in used if variable_of(fit, name) == v] for v in explained.inputs]
+    groups = [[name for name in used if fit._variable_of(name) == v] for v in explained.inputs]
     for position in (0, len(row_set.items) // 2):
         expected = np.concatenate(
             [

@@ -159,6 +159,6 @@ def with_new_outcome(model, truth, rng):
     weights = weights if model.weights is None else weights * model.weights
     root = np.linalg.cholesky(np.linalg.inv(truth.precision[0]))
     y = truth.mean(model, treated)[0] + root @ rng.normal(size=(waves, units)) / np.sqrt(weights)
-    if model.probit_offset is not None:
-        y = 1.0 * (y + model.probit_offset > 0)
+    if model.augmentation is not None:
+        y = 1.0 * (y + model.augmentation.offset > 0)
     return replace(model, outcome=np.where(np.isnan(model.outcome), np.nan, y))

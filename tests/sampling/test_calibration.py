@@ -137,8 +137,8 @@ def quantities(model, parameters):
     # Quantities that involve the data catch a sampler that ignores them.
     treated = np.zeros(model.outcome.shape) if model.treatment is None else model.treatment
     mean = parameters.mean(model, np.nan_to_num(treated))
-    if model.probit_offset is not None:
-        mean = stats.norm.cdf(mean + model.probit_offset)
+    if model.augmentation is not None:
+        mean = stats.norm.cdf(mean + model.augmentation.offset)
     errors = np.nan_to_num(model.outcome - mean)
     out["squared error"] = (errors**2).sum(axis=(1, 2))
     out["misfit"] = np.einsum("dsi,dst,dti->d", errors, parameters.precision, errors)

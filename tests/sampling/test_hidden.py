@@ -7,7 +7,8 @@ import pytest
 from scipy import stats
 
 from pybartcausal.engine.simd import aligned
-from pybartcausal.sampling.model import Model, Noise, Scale, Term
+from pybartcausal.families.binary import draw_latents
+from pybartcausal.sampling.model import Augmentation, Model, Noise, Scale, Term
 from pybartcausal.sampling.run.chain import Chain, Schedule
 from tests.sampling.monte_carlo import BATCHES, assert_chances, run
 
@@ -64,7 +65,8 @@ def test_a_missing_treatment_is_drawn_given_every_wave_of_correlated_noise():
 @pytest.mark.parametrize("offset", [-8.0, -2.0, -0.4, 0.5, 7.0])
 def test_a_probit_intercept_has_its_exact_posterior_in_any_tail(offset):
     y, grid = np.array([1.0, 1.0, 0.0]), np.linspace(-12, 12, 24_001)
-    model = Model(y[None], (linear_term([1] * 3, 0.8),), Noise("fixed"), None, np.full(3, offset))
+    probit = Augmentation(draw_latents, np.full((1, 3), offset))
+    model = Model(y[None], (linear_term([1] * 3, 0.8),), Noise("fixed"), None, probit)
     draws = run(model, 20_000, 3).values[0][:, 0]
     log = stats.norm.logcdf(np.outer(grid + offset, 2 * y - 1)).sum(axis=1) - grid**2 / 2 / 0.8**2
     totals = np.cumsum(np.exp(log - log.max()))

@@ -2,12 +2,12 @@
 
 from typing import Any, Unpack
 
-from pybartcausal.fits.causal import CausalFit, causal_surfaces
+from pybartcausal.fits.causal import CausalFit
 from pybartcausal.models.bcf.terms import BcfPrior, assemble
 from pybartcausal.models.chain_states import remember
 from pybartcausal.models.priors import with_trees
 from pybartcausal.models.propensity import ensure_propensity
-from pybartcausal.models.reading import Reading
+from pybartcausal.models.reading import CrossSectionReading
 from pybartcausal.models.regression import group_scale
 from pybartcausal.predictors.surface import Surface
 from pybartcausal.sampling.run.sampler import Checkpoint, Sampler, SamplerOptions
@@ -51,7 +51,7 @@ def bcf(
     """
     sampler, standard = Sampler.of(options, checkpoint, burn=1200, thin=6), BcfPrior.of(preset)
     chosen = with_trees(prior or standard, trees, "baseline", "effect")
-    reading = Reading(
+    reading = CrossSectionReading(
         formula,
         data,
         z,
@@ -65,25 +65,21 @@ def bcf(
     reading.check_footprint(sampler, chosen.baseline.trees + 2 * chosen.effect.trees)
     score = ensure_propensity(reading, sampler, chosen.propensity)
     table, outcome = reading.rows()
-    outcome, treated = outcome.scaled(), table[reading.treatment]
+    outcome, treated = outcome.scaled(), table[reading.treatment.name]
 
     with sampler.explain_waits():
         assembly = assemble(table, chosen, reading.recipe, reading.treatment, score)
         groups = group_scale(outcome)
         if name := reading.name_of("group"):
             assembly.term("groups").groups(name, groups)
-        regressors = table.select([*assembly.builders["baseline"].inputs, reading.treatment])
+        regressors = table.select([*assembly.builders["baseline"].inputs, reading.treatment.name])
         by_arm = chosen.noise_by_arm and not chosen.noise.fixed
-        model = outcome.model(assembly.terms(), chosen.noise, regressors, treated, by_arm)
+        model = outcome.family.model(
+            outcome, assembly.terms(), chosen.noise, regressors, treated, by_arm
+        )
         sampled = assembly.collect(model, *sampler.run([model], "BCF"))
 
-    sigma = outcome.sigma(sampled.draws.precision[:, 0] * sampled.draws.arms).T
-    scalars = (
-        {"sigma (control)": sigma[0], "sigma (treated)": sigma[1]}
-        if by_arm
-        else {"sigma": sigma[0]}
-    )
-    scalars = {} if outcome.binary else scalars
+    scalars = outcome.family.scalars(outcome, model, sampled.draws)
     if group is not None:
         scalars["group sd"] = outcome.spread * sampled.sds[groups]
     if chosen.structure == "scaled":
@@ -93,7 +89,7 @@ def bcf(
     means = [outcome.mean(outcome.latent(total, reading.name_of("offset"))) for total in sums]
     fit = CausalFit(
         title="Bayesian causal forest",
-        surfaces=causal_surfaces(means[0], means[1], reading.treatment),
+        surfaces=reading.treatment.quantities(means[0], means[1]),
         scalars=scalars,
         forests=sampled.forests,
         notes=sampled.notes,

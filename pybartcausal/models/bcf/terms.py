@@ -3,22 +3,19 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-import numpy as np
-from numpy.typing import NDArray
-
 from pybartcausal.design import Recipe, Table
 from pybartcausal.engine.binning import Cuts
+from pybartcausal.families.noise_prior import NoisePrior
 from pybartcausal.models.assembly import WIDE, Assembly, sparse_slopes, split_shares
-from pybartcausal.models.priors import BartPrior, ForestPrior, NoisePrior, check_preset
+from pybartcausal.models.priors import BartPrior, ForestPrior, check_preset
 from pybartcausal.models.propensity import DEFAULT_PROPENSITY
 from pybartcausal.sampling.model import LoadingCoefficient, Scale, Sparsity
+from pybartcausal.treatments import Treatment
 
-CONTROL, TREATED = np.eye(2)[:, :, None]
-"""Loadings that pick out one arm."""
 HALF_NORMAL_MEDIAN = 0.674
 ARM_FACTOR = 0.3
-"""The prior scale of the factor on all that is an arm's own. One draw near zero switches off its
-forest and its slopes together, which their separate scales seldom do."""
+"""The prior scale of a_z in a_z · g_z(x), where g_z is all that is arm z's own. One draw near zero
+switches off its forest and its slopes together, which their separate scales seldom do."""
 ARM_SLOPES = 0.03
 """The prior scale of an arm's own slopes. At the baseline's, they fit noise as heterogeneity."""
 PROPORTION = 0.05
@@ -76,15 +73,17 @@ class BcfPrior:
         )
 
 
-def assemble(table: Table, prior: BcfPrior, recipe: Recipe, treatment: str, score: str) -> Assembly:
+def assemble(
+    table: Table, prior: BcfPrior, recipe: Recipe, treatment: Treatment, score: str
+) -> Assembly:
     """The terms of a causal forest. `score` names the propensity."""
     confounders = [*recipe.confounders, *[score] * (prior.propensity_in in ("baseline", "both"))]
     moderators = [*recipe.moderators, *[score] * (prior.propensity_in in ("effect", "both"))]
     assembly = Assembly(table, confounders + moderators, prior.cuts)
     if prior.structure == "arms":
-        _arm_terms(assembly, prior, confounders, moderators, table[treatment], score)
+        _arm_terms(assembly, prior, confounders, moderators, treatment, score)
     else:
-        _scaled_terms(assembly, prior, confounders, moderators)
+        _scaled_terms(assembly, prior, confounders, moderators, treatment)
     return assembly
 
 
@@ -93,12 +92,12 @@ def _arm_terms(
     prior: BcfPrior,
     confounders: list[str],
     moderators: list[str],
-    z: NDArray,
+    treatment: Treatment,
     score: str,
 ) -> None:
     """A shared forest, one forest per arm and a constant effect, which treat both arms alike."""
-    shared, own = prior.baseline, prior.effect
-    contrast = (TREATED - CONTROL) / 2 + (0.5 - z.mean())  # centred, so as to mix with the baseline
+    shared, own, z = prior.baseline, prior.effect, assembly.table[treatment.name]
+    contrast = treatment.centred_loading(z)
     free = set(confounders) <= set(moderators)  # else the effect must not follow the baseline
     links = (LoadingCoefficient(contrast, Scale(PROPORTION, "half-cauchy")),) * free
     term = assembly.term("baseline", links=links)
@@ -110,7 +109,8 @@ def _arm_terms(
     )
     assembly.term("constant", loading=contrast).intercept(Scale(WIDE))
     factor_prior = Scale(ARM_FACTOR, "half-cauchy")
-    for arm, (name, loading) in enumerate({"control": CONTROL, "treated": TREATED}.items()):
+    for arm, name in enumerate(treatment.arms):
+        loading = treatment.loading(arm)
         factor = LoadingCoefficient(loading, factor_prior, ARM_FACTOR)
         term = assembly.term(name, z == arm, loading=0 * loading, links=(factor,))
         term.forest(split_shares(moderators, own), own.trees, own, own.leaf_scale(), Sparsity())
@@ -119,13 +119,18 @@ def _arm_terms(
 
 
 def _scaled_terms(
-    assembly: Assembly, prior: BcfPrior, confounders: list[str], moderators: list[str]
+    assembly: Assembly,
+    prior: BcfPrior,
+    confounders: list[str],
+    moderators: list[str],
+    treatment: Treatment,
 ) -> None:
     """a·g(x) + b_z·h(x), where a ~ N(0, 1) and each b ~ N(0, ½) if the scales are learnt."""
-    both, half = CONTROL + TREATED, Scale(0.5**0.5)
+    control, treated = map(treatment.loading, range(2))
+    both, half = control + treated, Scale(0.5**0.5)
     a, b = (
         (LoadingCoefficient(both, Scale(1.0), 1.0),),
-        (LoadingCoefficient(CONTROL, half, -0.5), LoadingCoefficient(TREATED, half, 0.5)),
+        (LoadingCoefficient(control, half, -0.5), LoadingCoefficient(treated, half, 0.5)),
     )
     for name, forest, inputs, links, median in (
         ("baseline", prior.baseline, confounders, a, 1.0),

@@ -7,21 +7,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pybartcausal.design import DataError, Panel, build
-from pybartcausal.design.errors import listing, suggestion
-from pybartcausal.design.panel.history import ENTRY, History, by_wave
-from pybartcausal.design.panel_inputs import PanelInputs, later_rows
-from pybartcausal.design.row_options import RowOption, checked_values
-from pybartcausal.fits.base import Call
-from pybartcausal.fits.panel import LongitudinalFit, outcome_variable, with_outcome
+from pybartcausal.arguments import whole_number
+from pybartcausal.design.panel.history import History
+from pybartcausal.fits.panel import LongitudinalFit
 from pybartcausal.models.chain_states import remember
-from pybartcausal.models.footprint import check_footprint
 from pybartcausal.models.lbcf.outcome_model import OutcomeModel
+from pybartcausal.models.lbcf.reading import PanelReading
 from pybartcausal.models.lbcf.terms import LbcfPrior
 from pybartcausal.models.priors import with_trees
-from pybartcausal.models.reading import option_columns, own_frame, unused_name
-from pybartcausal.posterior.convergence import Chains
-from pybartcausal.sampling.run.sampler import Checkpoint, Sampler, SamplerOptions, whole_number
+from pybartcausal.sampling.run.sampler import Checkpoint, Sampler, SamplerOptions
 
 
 def lbcf(
@@ -69,101 +63,46 @@ def lbcf(
     sampler = Sampler.of(options, checkpoint, chains=4 if plausible_values is None else 1, thin=12)
     standard = LbcfPrior.of(preset)
     chosen = with_trees(prior or standard, trees, "baseline", "growth", "effect")
-    weighting = {"survey_weights": survey_weights, "precision_weights": precision_weights}
-    frame, per_row = own_frame(data, {"propensity": propensity, **weighting})
-    panel = Panel.of(frame, id, time)
-    if len(panel.times) < 2:
-        raise DataError(f"Column {time!r} has only one wave. For a cross-section, use bcf.")
-    columns = _plausible_columns(frame, plausible_values)
-    if outcome_variable(formula) not in columns:
-        frame = with_outcome(frame, formula, columns[0])
-    named = [*option_columns(per_row), *filter(None, columns)]
-    design = build(formula, frame, causal=True, exclude=named, panel=panel)
-    if survey_weights is not None:
-        checked_values(frame, per_row["survey_weights"], "survey_weights", later_rows(panel))
-
-    recipe = design.recipe
-    taken = [
-        column.name for column in (*recipe.columns, recipe.outcome, recipe.treatment) if column
-    ]
-    score = RowOption("propensity", unused_name("propensity", taken), per_row["propensity"])
-    reader = PanelInputs(recipe, History.of(design.covariates, panel), score)
-    look_back = len(panel.times) if history is None else whole_number("history", history, 0)
-    weights = _unit_weights(frame, panel, per_row["precision_weights"])
-    units, waves, inputs = len(panel.units), len(panel.times), len(recipe.columns) + 3
-    # Each wave's forests hold a byte, against a number's thirty, for all that they look back on.
-    cells = units * waves * inputs * (2 + min(look_back, waves // 2) // 15)
+    reading = PanelReading(
+        formula,
+        data,
+        id,
+        time,
+        plausible_values,
+        propensity=propensity,
+        survey_weights=survey_weights,
+        precision_weights=precision_weights,
+    )
+    waves, columns = len(reading.panel.times), reading.outcome_columns
+    look_back = waves if history is None else whole_number("history", history, 0)
     count = chosen.baseline.trees + (waves - 1) * (chosen.growth.trees + chosen.effect.trees)
-    values = waves * (3 * inputs + waves + 256)  # the last for one block of every wave's fit
-    check_footprint(sampler, cells, units, count, values, len(columns))
+    reading.check_footprint(sampler, count, look_back)
     with sampler.explain_waits():
-        versions = [
-            OutcomeModel(
-                reader, frame, panel, column, look_back, chosen, weights, sampler.inner(number)
-            )
+        models = [
+            OutcomeModel(reading, column, look_back, chosen, sampler.inner(number))
             for number, column in enumerate(columns)
         ]
-        draws = sampler.run([version.model for version in versions], "Longitudinal BCF")
-    sampled = [v.assembly.collect(v.model, own) for v, own in zip(versions, draws, strict=True)]
+        draws = sampler.run([own.model for own in models], "Longitudinal BCF")
+    sampled = [v.assembly.collect(v.model, own) for v, own in zip(models, draws, strict=True)]
 
-    notes = [*versions[0].waves.notes(), *dict.fromkeys(n for own in sampled for n in own.notes)]
-    if recipe.outcome.levels:
+    notes = [*models[0].waves.notes(), *dict.fromkeys(n for own in sampled for n in own.notes)]
+    if reading.recipe.outcome.levels:
         notes.append("The outcome is two-valued, and its probability is modelled on its own scale.")
-    members, covariances = zip(*map(OutcomeModel.finish, versions, sampled), strict=True)
+    members, covariances = zip(*map(OutcomeModel.finish, models, sampled), strict=True)
     covariance = np.concatenate(covariances)
-    settings: dict[str, Any] = {
-        "id": id,
-        "time": time,
-        "history": history,
-        "trees": trees,
-        "prior": prior,
-    }
-    settings |= {"preset": preset, "plausible_values": columns if columns[0] else None}
+    settings = {"id": id, "time": time, "history": history, "trees": trees, "prior": prior}
     fit = LongitudinalFit(
         title="Longitudinal Bayesian causal forest",
-        call=Call.of("lbcf", formula, per_row | settings | sampler.options, {"prior": standard}),
-        recipe=recipe,
-        data=frame,
-        used=~np.isnan(design.outcome),
-        chains=Chains(sampler.chains * len(columns), sampler.draws, len(columns)),
-        scalars=_noise_sds(covariance, reader.history, chosen.covariance),
+        scalars=_noise_sds(covariance, reading.inputs.history, chosen.covariance),
         forests={},
         notes=tuple(notes),
-        reader=reader,
         members=members,
         covariance=covariance,
-        variables=_variables(reader),
-        imputed=pd.concat(map(OutcomeModel.imputed, versions, draws), axis=1).mean(axis=1),
+        imputed=pd.concat(map(OutcomeModel.imputed, models, draws), axis=1).mean(axis=1),
+        **reading.fields("lbcf", sampler, {"prior": standard}, preset=preset, **settings),
     )
     fit.warn_of_poor_overlap()
     return remember(fit, sampler)
-
-
-def _plausible_columns(frame: pd.DataFrame, names: Sequence[str] | None) -> tuple[str | None, ...]:
-    if names is None:
-        return (None,)
-    if isinstance(names, str) or not len(names):
-        raise ValueError("plausible_values must be a list of column names.")
-    for name in names:
-        if name not in frame:
-            near = suggestion(str(name), map(str, frame.columns))
-            raise DataError(f"plausible_values names {name!r}, which is not a column.{near}")
-        if (frame[name].isna() != frame[next(iter(names))].isna()).any():
-            raise DataError(f"Column {name!r} is not missing in the same rows as the first value.")
-    return tuple(names)
-
-
-def _unit_weights(frame: pd.DataFrame, panel: Panel, column: str | None) -> NDArray | None:
-    if column is None:
-        return None
-    wide = by_wave(checked_values(frame, column, "precision_weights"), panel)
-    weights = np.nanmin(wide, axis=0)
-    if (bad := (weights < np.nanmax(wide, axis=0)) | (weights == 0)).any():
-        raise DataError(
-            f"precision_weights ({column!r}) must be positive and the same in a unit's rows, "
-            f"and is not for {panel.id} {listing(panel.units[bad].tolist())}."
-        )
-    return weights
 
 
 def _noise_sds(covariance: NDArray, history: History, free: bool) -> dict[str, NDArray]:
@@ -171,13 +110,3 @@ def _noise_sds(covariance: NDArray, history: History, free: bool) -> dict[str, N
     if not free:
         return {"sigma": sds[0]}
     return {history.name("sigma", wave): draws for wave, draws in enumerate(sds)}
-
-
-def _variables(reader: PanelInputs) -> dict[str, str]:
-    """The variable behind each column of the wide table."""
-    recipe, history = reader.recipe, reader.history
-    names = [column.name for column in recipe.columns]
-    names += [recipe.outcome.name, reader.treatment, reader.propensity.name, history.time]
-    waves = [ENTRY, *range(len(history.times))]
-    doses = {reader.dose(wave): reader.treatment for wave in waves}
-    return {history.name(name, wave): name for name in names for wave in waves} | doses

@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pybartcausal.design import Panel, Table
-from pybartcausal.design.panel_inputs import PanelInputs
+from pybartcausal.design import Table
+from pybartcausal.families.noise_prior import noise_of
 from pybartcausal.fits.panel import Member, with_outcome
 from pybartcausal.models.assembly import Sampled
 from pybartcausal.models.lbcf.quantities import quantities
+from pybartcausal.models.lbcf.reading import PanelReading
 from pybartcausal.models.lbcf.terms import LbcfPrior, assemble
 from pybartcausal.models.lbcf.waves import Waves
-from pybartcausal.models.outcome import noise_of
 from pybartcausal.models.propensity import estimate_propensity
 from pybartcausal.predictors.propensity import PropensityModel
 from pybartcausal.sampling.model import Model, Noise
@@ -24,15 +24,18 @@ class OutcomeModel:
 
     def __init__(
         self,
-        reader: PanelInputs,
-        frame: pd.DataFrame,
-        panel: Panel,
+        reading: PanelReading,
         column: str | None,
         look_back: int,
         prior: LbcfPrior,
-        weights: NDArray | None,
         sampler: Sampler,
     ) -> None:
+        reader, frame, panel, weights = (
+            reading.inputs,
+            reading.frame,
+            reading.panel,
+            reading.weights,
+        )
         self.column, self.panel, self.prior = column, panel, prior
         table = reader.observed(with_outcome(frame, reader.recipe.formula, column), panel)
         self.waves = waves = Waves(reader, table, panel, look_back)

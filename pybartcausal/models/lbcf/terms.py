@@ -6,6 +6,7 @@ import numpy as np
 
 from pybartcausal.design import Table
 from pybartcausal.engine.binning import Cuts
+from pybartcausal.families.noise_prior import NoisePrior, residual_sd
 from pybartcausal.models.assembly import (
     WIDE,
     Assembly,
@@ -14,13 +15,12 @@ from pybartcausal.models.assembly import (
     split_shares,
 )
 from pybartcausal.models.lbcf.waves import Seen, Waves
-from pybartcausal.models.outcome import residual_sd
-from pybartcausal.models.priors import BartPrior, ForestPrior, NoisePrior, check_preset
+from pybartcausal.models.priors import BartPrior, ForestPrior, check_preset
 from pybartcausal.models.propensity import DEFAULT_PROPENSITY
 from pybartcausal.sampling.model import LoadingCoefficient, Scale, Sparsity
 
 FADING_LAGS = 3
-"""For how many waves an effect's size is followed; after that it stays as it is."""
+"""k waves on, an effect τ has become (1 + φ₁ + … + φ_k) · τ. The φ after these many are zero."""
 PROPENSITY_SLOPE = 0.5
 """The prior sd of growth's slope on the standardised propensity. Leaving that one slope all but
 unshrunk keeps the shrinkage of everything else from passing for an effect."""

@@ -6,18 +6,22 @@ from dataclasses import dataclass, fields
 import numpy as np
 from numpy.typing import NDArray
 
-from pybartcausal.engine.forest import with_room
+from pybartcausal.engine.callbacks import address
+from pybartcausal.engine.forest import stripe_count, with_room
 from pybartcausal.engine.replanting import replant, used_nodes
 from pybartcausal.engine.stored import StoredForest
 from pybartcausal.sampling import gibbs, start
-from pybartcausal.sampling.model import Model
+from pybartcausal.sampling.model import Model, Term
 from pybartcausal.sampling.run.checkpoints import Snapshot
 from pybartcausal.sampling.run.threads import helping
-from pybartcausal.sampling.state import CLOCK, OBSERVED, Log, TermState, Trace
+from pybartcausal.sampling.state import CLOCK, Log, TermState, Trace
 
 WARM = 10
 """Sweeps in which linear parts have the data to themselves. Once trees have taken up a trend,
 they are slow to hand it back."""
+
+
+_CHANGING = "outcome", "residual", "weights", "parameters", "treated"
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,8 @@ class Draws:
     arms: NDArray
     scales: NDArray
     """Draws × variances, numbered by `start.scales_of`."""
+    parameters: NDArray
+    """Draws × the family's own parameters."""
     treated: NDArray
     """For each missing treatment, the share of draws in which it was 1."""
     full: int
@@ -59,6 +65,7 @@ class Draws:
             precision=np.concatenate([chain.precision for chain in chains]),
             arms=np.concatenate([chain.arms for chain in chains]),
             scales=np.concatenate([chain.scales for chain in chains]),
+            parameters=np.concatenate([chain.parameters for chain in chains]),
             treated=np.mean([chain.treated for chain in chains], axis=0),
             full=sum(chain.full for chain in chains),
         )
@@ -90,10 +97,11 @@ class Chain:
             sparse_from=schedule.burn // 4,  # first let every column show what it can do
             sparse_every=1 + 2 * sum(map(len, keys)) // trees,  # a small share of the time
         )
-        (first, *others), observed = self.terms, (self.data.status == OBSERVED).all()
-        extras = self.data.missing_treatments, first.values, first.keys, first.forest.copies[1:]
-        fixed = model.noise.kind != "covariance" and all(scale.learn == "no" for scale in numbers)
-        self.rich = None if observed and fixed and not (others or any(map(len, extras))) else True
+        self.general = None if is_plain(model) else True
+        self.augment = 0
+        if model.augmentation:
+            self.augment = address(model.augmentation.step, self.data, self.noise, self.rng)
+            self.clock["augment_every"] = model.augmentation.every
         draws = schedule.draws
         self.logs = [_new_log(term, draws) for term in self.terms]
         self.pieces: list[list[StoredForest]] = [[] for _ in self.terms]
@@ -101,6 +109,7 @@ class Chain:
             np.zeros((draws, *self.noise.precision.shape)),
             np.zeros((draws, 2)),
             np.zeros((draws, len(numbers))),
+            np.zeros((draws, len(self.data.parameters))),
             np.zeros(len(self.data.missing_treatments)),
         )
 
@@ -114,13 +123,13 @@ class Chain:
         while self.sweep < until:
             self.terms = [term._replace(forest=with_room(term.forest)) for term in self.terms]
             first, *rest = zip(self.terms, self.logs, strict=True)
-            terms = gibbs.listed(first) if self.rich else (first,)
+            terms = gibbs.listed(first) if self.general else (first,)
             for term in rest:
                 gibbs.append(terms, term)
             before = self.clock["kept"][0]
             shared = self.data, self.noise, self.priors, self.work, self.trace, self.clock
             with helping(terms, self.work, self.threads):
-                gibbs.run(terms, *shared, until, self.rich, self.rng)
+                gibbs.run(terms, *shared, self.augment, until, self.general, self.rng)
             self._empty_logs(before, self.clock["kept"][0])
 
     def _empty_logs(self, first: int, last: int) -> None:
@@ -140,6 +149,7 @@ class Chain:
             precision=self.trace.precision[:kept],
             arms=self.trace.arms[:kept],
             scales=self.trace.scales[:kept],
+            parameters=self.trace.parameters[:kept],
             treated=self.trace.treated / max(kept, 1),
             full=sum(int(term.forest.settings["full"][0]) for term in self.terms),
         )
@@ -148,7 +158,7 @@ class Chain:
         """Views of what sweeps change, but for the trees and the random numbers."""
         kept, data = self.clock["kept"][0], self.data
         arrays = {
-            **{name: getattr(data, name) for name in ("outcome", "residual", "treated")},
+            **{name: getattr(data, name) for name in _CHANGING},
             **{name: getattr(self.noise, name) for name in ("precision", "arms")},
             **self.priors._asdict(),
             **{f"kept {name}": own[:kept] for name, own in self.trace._asdict().items()},
@@ -189,6 +199,27 @@ class Chain:
             if self.clock["kept"][0]:
                 names = (f"{index} kept {each.name}" for each in fields(StoredForest))
                 self.pieces[index] = [StoredForest(*map(snapshot.__getitem__, names))]
+
+
+def is_plain(model: Model) -> bool:
+    """Whether the model is one forest with a fixed prior, on a few rows that are all observed.
+
+    It lists what is allowed, so a field that is added to a model is not plain until it is named.
+    """
+    (term, *others), trees = model.terms, model.terms[0].trees
+    if others or trees is None or trees.sparsity or trees.scale.learn != "no":
+        return False
+    return (
+        _sets_only(term, "rows", "loading", "trees")
+        and _sets_only(model, "outcome", "terms", "noise", "weights", "augmentation")
+        and model.noise.kind != "covariance"
+        and stripe_count(trees.data.rows) == 1
+        and not np.isnan(model.outcome).any()
+    )
+
+
+def _sets_only(part: Model | Term, *names: str) -> bool:
+    return all(getattr(part, f.name) is f.default for f in fields(part) if f.name not in names)
 
 
 def _new_log(term: TermState, draws: int) -> Log:

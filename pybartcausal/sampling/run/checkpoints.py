@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from pybartcausal.files import FilePath, replacing
 
-LAYOUT = 1
+LAYOUT = 2
 """Raise it when a snapshot's arrays change their meaning: earlier ones are then passed over."""
 
 Snapshot = dict[str, NDArray]
@@ -104,5 +104,7 @@ def _parts(value: Any) -> Iterator[Any]:
     elif isinstance(value, np.ndarray):
         yield f"[{value.dtype}{value.shape}".encode()
         yield np.ascontiguousarray(value)
+    elif callable(value):
+        yield f"{value.__qualname__},".encode()
     else:
         yield f"{value!r},".encode()

@@ -1,6 +1,5 @@
 """Running chains: settings, seeds, threads, progress and interrupts."""
 
-import operator
 import sys
 import threading
 import time
@@ -11,6 +10,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from pybartcausal import parallel
+from pybartcausal.arguments import whole_number
 from pybartcausal.engine.jit import on_first_compile
 from pybartcausal.files import FilePath
 from pybartcausal.sampling.model import Model
@@ -119,12 +119,6 @@ class Sampler:
         """A context in which compiling is announced, unless progress is off."""
         message = "pybartcausal is compiling its sampler for this machine, once only..."
         return on_first_compile(lambda: self.progress is False or print(message, file=sys.stderr))
-
-
-def whole_number(name: str, value: Any, least: int) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__") or value < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
-    return operator.index(value)
 
 
 class _Monitor:

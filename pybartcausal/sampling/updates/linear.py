@@ -29,7 +29,7 @@ def update_linear(
         if scale["spike"] and (index + sweep) % term.info[0]["stride"]:
             tally(scale, before)
             continue
-        squares, cross = term.scratch[0, index], 0.0
+        squares, cross = term.masses[index], 0.0
         if len(weights):
             squares, cross = _weighted_sums(column, residual, weights)
         else:
@@ -50,8 +50,7 @@ def update_groups(
     rng: Generator,
 ) -> None:
     """`term.groups` holds each row's position in `term.values`."""
-    first = len(term.design) + len(term.directions)
-    masses, sums = term.scratch[0], term.scratch[1]
+    first, masses, sums = term.info[0]["first_group"], term.masses, term.sums
     for index in range(first, len(term.values)):
         masses[index] = sums[index] = 0.0
     for row in range(len(term.groups)):

@@ -1,21 +1,17 @@
-"""The errors: their variance or covariance, and the outcomes that were not seen."""
+"""The errors' variance, or their covariance across waves."""
 
 import math
 
 from numpy.random import Generator
-from numpy.typing import NDArray
 
-from pybartcausal.engine.jit import inline, step
+from pybartcausal.engine.jit import step
+from pybartcausal.sampling.row_loops import dot_by_arm
 from pybartcausal.sampling.state import (
-    ABOVE,
     BY_ARM,
-    OBSERVED,
     SHARED,
-    UNOBSERVED,
     Data,
     NoiseState,
 )
-from pybartcausal.sampling.updates.loadings import dot_by_arm
 from pybartcausal.sampling.updates.scales import FLOOR, draw_gamma
 
 
@@ -47,7 +43,7 @@ def update_covariance(data: Data, noise: NoiseState, rng: Generator) -> None:
     """Draw the precision from its Wishart conditional, by Bartlett's decomposition."""
     info, residual, precision = noise.info[0], data.residual, noise.precision
     waves, units = residual.shape
-    root, draw = noise.scratch[0], noise.scratch[1]
+    root, draw = noise.root, noise.factor
     for wave in range(waves):  # the Cholesky root of the scatter plus the prior's diagonal
         for other in range(wave + 1):
             sums = dot_by_arm(residual[wave], residual[other], data.weights, data.treated[0])
@@ -75,44 +71,3 @@ def update_covariance(data: Data, noise: NoiseState, rng: Generator) -> None:
             for column in range(waves):
                 total += draw[wave, column] * draw[other, column]
             precision[wave, other] = total
-
-
-@step
-def draw_hidden(data: Data, precision: NDArray, rng: Generator) -> None:
-    """Draw missing outcomes and probit latents, each given the unit's other waves."""
-    waves, units = data.status.shape
-    for wave in range(waves):
-        own = precision[wave, wave]
-        for unit in range(units):
-            status = data.status[wave, unit]
-            if status == OBSERVED:
-                continue
-            gap = 0.0  # the cell's value less its conditional mean
-            for other in range(waves):
-                gap += precision[wave, other] * data.residual[other, unit]
-            gap /= own
-            root = math.sqrt(own * data.weights[unit])
-            if status == UNOBSERVED:
-                error = rng.standard_normal()
-            else:
-                side = 1.0 if status == ABOVE else -1.0
-                bound = (data.threshold[unit] - data.outcome[wave, unit] + gap) * root
-                error = side * normal_above(side * bound, rng)
-            data.outcome[wave, unit] += error / root - gap
-            data.residual[wave, unit] += error / root - gap
-
-
-@inline
-def normal_above(bound: float, rng: Generator) -> float:
-    """A standard normal given that it exceeds `bound`, by rejection; exact in any tail."""
-    if bound < 0.6:
-        while True:
-            value = rng.standard_normal()
-            value = abs(value) if bound > 0.0 else value
-            if value > bound:
-                return value
-    rate = (bound + math.sqrt(bound * bound + 4.0)) / 2.0
-    while True:
-        value = bound + rng.standard_exponential() / rate
-        if not rng.standard_exponential() < (value - rate) ** 2 / 2.0:
-            return value

@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 import pybartcausal as pbc
-from pybartcausal.fits.data_columns import column_of
 from tests.analysis.conftest import _close_figures  # noqa: F401
 from tests.analysis.fits import fit_of
 
@@ -43,5 +42,5 @@ def test_nothing_is_carried_backwards_or_for_a_column_that_changes():
     fit = fit_of("lbcf")
     late = fit.data["U"].where(fit.data["time"] == 2)
     expected = fit.data["U"].where(fit.data["time"] >= 2)
-    pd.testing.assert_series_equal(column_of(fit, late, "x"), expected)
-    pd.testing.assert_series_equal(column_of(fit, "L", "x"), fit.data["L"])
+    pd.testing.assert_series_equal(fit._labels_of(late, "x"), expected)
+    pd.testing.assert_series_equal(fit._labels_of("L", "x"), fit.data["L"])

@@ -1,0 +1,11 @@
+"""Outcome families: how an outcome is spread about its mean. A file each."""
+
+from pybartcausal.families.base import Family
+from pybartcausal.families.binary import BINARY
+from pybartcausal.families.normal import NORMAL
+
+FAMILIES = {family.name: family for family in (NORMAL, BINARY)}
+
+
+def family_of(two_valued: bool) -> Family:
+    return BINARY if two_valued else NORMAL

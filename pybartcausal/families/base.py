@@ -1,0 +1,131 @@
+"""What a family must say, and an outcome on the sampler's scale."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pybartcausal.design import Table
+from pybartcausal.families.noise_prior import NoisePrior
+from pybartcausal.predictors.surface import Addend, LinkName, Surface
+from pybartcausal.sampling.model import Model, Term
+from pybartcausal.sampling.run.chain import Draws
+
+Parameters = Mapping[str, NDArray]
+"""Draws × rows of the `"mean"`, and of whatever else describes the rows' distributions."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """An outcome, whose linear predictor is `offset` + `centre` + `spread` · the sampler's sum."""
+
+    y: NDArray
+    family: "Family"
+    offset: NDArray | float = 0.0
+    weights: NDArray | None = None
+    centre: float = 0.0
+    spread: float = 1.0
+
+    def scaled(self, by_range: bool = False, centred: bool = True) -> "Outcome":
+        """Set the scale. An outcome that does not vary keeps the spread that it has."""
+        centre, spread = self.family.scale(self, by_range, centred)
+        return replace(self, centre=float(centre), spread=float(spread) or self.spread)
+
+    def latent(self, terms: Surface, offset: str | None = None) -> Surface:
+        """The linear predictor, from the sum of the sampler's terms."""
+        fixed = [Addend(None, self.centre), *([Addend(None, times=(offset,))] if offset else [])]
+        return terms.scaled(self.spread) + Surface(tuple(fixed))
+
+    def mean(self, latent: Surface) -> Surface:
+        return replace(latent, link=self.family.link)
+
+
+class Family(ABC):
+    """A distribution of the outcome given its linear predictor. It holds no data."""
+
+    name: ClassVar[str]
+    link: ClassVar[LinkName] = "identity"
+    range_link: ClassVar[LinkName] = "identity"
+    """What holds any sum within the values that a mean can take."""
+    half_range: ClassVar[float] = 0.5
+    """How far from its centre the sampler's sum may plausibly go, if scaled `by_range`."""
+    noise: ClassVar[str | None] = None
+    """The parameter that says how far outcomes stray from their mean, if there is one."""
+    losses: ClassVar[tuple[str, ...]] = ("rmse", "mae")
+    """Those of `scores` that tuning can minimise, the default first."""
+    model_title: ClassVar[str] = "BART"
+    effect_title: ClassVar[str] = "Effect"
+
+    def check_weights(self, weights: NDArray, name: str) -> None:  # noqa: B027
+        """Refuse precision weights that mean nothing for the outcome `name`."""
+
+    @abstractmethod
+    def scale(self, outcome: Outcome, by_range: bool, centred: bool) -> tuple[float, float]:
+        """The centre and spread of the linear predictor."""
+
+    def typical_sd(self, outcome: Outcome) -> float:
+        """The size of the outcome's variation on the sampler's scale."""
+        return 1.0
+
+    @abstractmethod
+    def model(
+        self,
+        outcome: Outcome,
+        terms: tuple[Term, ...],
+        prior: NoisePrior,
+        regressors: Table,
+        treatment: NDArray | None = None,
+        by_arm: bool = False,
+    ) -> Model:
+        """The sampler's model. A regression on `regressors` calibrates the noise prior."""
+
+    def scalars(self, outcome: Outcome, model: Model, draws: Draws) -> dict[str, NDArray]:
+        """Draws of the family's own parameters, in the outcome's units."""
+        return {}
+
+    @abstractmethod
+    def log_density(self, y: NDArray, parameters: Parameters) -> NDArray: ...
+
+    @abstractmethod
+    def simulate(self, parameters: Parameters, rng: np.random.Generator) -> NDArray:
+        """A new outcome for each draw and row."""
+
+    def standardised(self, y: NDArray, parameters: Parameters) -> NDArray:
+        """Residuals that are standard normal if the model is right, if it has `noise`."""
+        raise NotImplementedError
+
+    def check_noise(self, problem: str) -> None:
+        """Refuse what needs noise about the mean, if there is none. `problem` ends the message."""
+        if self.noise is None:
+            raise TypeError(f"A two-valued outcome has no {problem}.")
+
+    def strata(self, y: NDArray) -> NDArray:
+        """Which rows are of a kind that every fold must have its share of."""
+        return np.zeros(len(y), bool)
+
+    def scores(self, y: NDArray, predicted: NDArray) -> dict[str, float]:
+        """Measures of how well `predicted` means fit. R² is against the rows' own mean."""
+        squares = np.mean((y - predicted) ** 2)
+        return {
+            "rmse": np.sqrt(squares),
+            "mae": np.mean(np.abs(y - predicted)),
+            "r2": 1 - squares / (y.var() or np.nan),
+        }
+
+    def confusion(self, y: NDArray, predicted: NDArray) -> NDArray | None:
+        """Counts of observed × predicted classes, if the outcome has classes."""
+        return None
+
+    def quality(self, y: NDArray, predicted: NDArray) -> str:
+        """The chief `scores`, for a summary."""
+        return "RMSE {rmse:.4g}, R² {r2:.3f}".format(**self.scores(y, predicted))
+
+    def __reduce__(self) -> str:
+        """A family is its module's one instance, in every process."""
+        return self.name.upper()
+
+    def __repr__(self) -> str:
+        return f"<{self.name} family>"

@@ -1,0 +1,106 @@
+"""Reading `lbcf`'s arguments: the formula, the panel and the per-row options."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pybartcausal.design import DataError, Panel
+from pybartcausal.design.errors import listing, suggestion
+from pybartcausal.design.panel.history import ENTRY, History, by_wave
+from pybartcausal.design.panel_inputs import PanelInputs, later_rows
+from pybartcausal.design.row_options import RowOption, checked_values
+from pybartcausal.families import NORMAL
+from pybartcausal.fits.panel import outcome_variable, with_outcome
+from pybartcausal.models.footprint import check_footprint
+from pybartcausal.models.reading import Reading, own_frame, unused_name
+from pybartcausal.posterior.convergence import Chains
+from pybartcausal.sampling.run.sampler import Sampler
+
+
+class PanelReading(Reading):
+    """A long panel, with its layout and the way to its wide `inputs`."""
+
+    def __init__(
+        self,
+        formula: str,
+        data: Any,
+        id: str,
+        time: str,
+        plausible_values: Sequence[str] | None,
+        **per_row: Any,
+    ) -> None:
+        frame, options = own_frame(data, per_row)
+        self.panel = panel = Panel.of(frame, id, time)
+        if len(panel.times) < 2:
+            raise DataError(f"Column {time!r} has only one wave. For a cross-section, use bcf.")
+        self.outcome_columns = columns = _plausible_columns(frame, plausible_values)
+        if outcome_variable(formula) not in columns:
+            frame = with_outcome(frame, formula, columns[0])
+        super().__init__(formula, frame, options, True, [*filter(None, columns)], panel)
+        self.family = NORMAL
+        self.used = ~np.isnan(self.design.outcome)
+        self._values("survey_weights", later_rows(panel))
+        self.weights = _unit_weights(frame, panel, options["precision_weights"])
+
+        taken = [*self.table.names, self.recipe.outcome.name, self.treatment.name]
+        score = RowOption("propensity", unused_name("propensity", taken), options["propensity"])
+        self.inputs = PanelInputs(self.recipe, History.of(self.table, panel), score)
+
+    def check_footprint(self, sampler: Sampler, trees: int, look_back: int) -> None:
+        """Refuse a fit with so many `trees` that memory cannot hold."""
+        (waves, units), inputs = self.panel.row_of.shape, len(self.recipe.columns) + 3
+        # Each wave's forests hold a byte, against a number's thirty, for all they look back on.
+        cells = units * waves * inputs * (2 + min(look_back, waves // 2) // 15)
+        values = waves * (3 * inputs + waves + 256)  # the last for one block of every wave's fit
+        check_footprint(sampler, cells, units, trees, values, len(self.outcome_columns))
+
+    def fields(
+        self, estimator: str, sampler: Sampler, *args: Any, **options: Any
+    ) -> dict[str, Any]:
+        columns = self.outcome_columns
+        options["plausible_values"] = columns if columns[0] else None
+        return super().fields(estimator, sampler, *args, **options) | {
+            "chains": Chains(sampler.chains * len(columns), sampler.draws, len(columns)),
+            "reader": self.inputs,
+            "variables": _variables(self.inputs),
+        }
+
+
+def _plausible_columns(frame: pd.DataFrame, names: Sequence[str] | None) -> tuple[str | None, ...]:
+    if names is None:
+        return (None,)
+    if isinstance(names, str) or not len(names):
+        raise ValueError("plausible_values must be a list of column names.")
+    for name in names:
+        if name not in frame:
+            near = suggestion(str(name), map(str, frame.columns))
+            raise DataError(f"plausible_values names {name!r}, which is not a column.{near}")
+        if (frame[name].isna() != frame[next(iter(names))].isna()).any():
+            raise DataError(f"Column {name!r} is not missing in the same rows as the first value.")
+    return tuple(names)
+
+
+def _unit_weights(frame: pd.DataFrame, panel: Panel, column: str | None) -> NDArray | None:
+    if column is None:
+        return None
+    wide = by_wave(checked_values(frame, column, "precision_weights"), panel)
+    weights = np.nanmin(wide, axis=0)
+    if (bad := (weights < np.nanmax(wide, axis=0)) | (weights == 0)).any():
+        raise DataError(
+            f"precision_weights ({column!r}) must be positive and the same in a unit's rows, "
+            f"and is not for {panel.id} {listing(panel.units[bad].tolist())}."
+        )
+    return weights
+
+
+def _variables(reader: PanelInputs) -> dict[str, str]:
+    """The variable behind each column of the wide table."""
+    recipe, history = reader.recipe, reader.history
+    names = [column.name for column in recipe.columns]
+    names += [recipe.outcome.name, reader.treatment, reader.propensity.name, history.time]
+    waves = [ENTRY, *range(len(history.times))]
+    doses = {reader.dose(wave): reader.treatment for wave in waves}
+    return {history.name(name, wave): name for name in names for wave in waves} | doses
