@@ -8,6 +8,7 @@ import pybartcausal as pbc
 from pybartcausal.analysis.evaluation import scores
 from pybartcausal.analysis.folds import splits
 from pybartcausal.analysis.repeats import Repeats
+from pybartcausal.families import BINARY
 from tests.analysis.fits import KINDS, fit_of
 
 analysis = pbc.analysis
@@ -55,7 +56,7 @@ def test_holdout_and_repeats():
 
 
 def test_classification_scores():
-    found = scores(np.array([0, 0, 1, 1, np.nan]), np.array([0.1, 0.6, 0.6, 0.8, 0.5]), True)
+    found = scores(np.array([0, 0, 1, 1, np.nan]), np.array([0.1, 0.6, 0.6, 0.8, 0.5]), BINARY)
     assert found["auc"] == pytest.approx(3.5 / 4)
     assert found["error_rate"] == 0.25
     assert found["log_loss"] == pytest.approx(-np.log(0.9 * 0.4 * 0.6 * 0.8) / 4)

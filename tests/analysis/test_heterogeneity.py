@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pybartcausal as pbc
-from pybartcausal.analysis.scores import innovations
 from pybartcausal.design.panel.history import by_wave
 from tests.analysis.fits import CAUSAL_KINDS, SMALL, cross_section, fit_of
 
@@ -96,7 +95,7 @@ def test_the_uplift_curve_of_perfect_scores():
 
 def test_innovations_remove_a_units_persistent_level():
     fit = replace(fit_of("lbcf"), covariance=(np.eye(3) + 4)[None])
-    left = by_wave(innovations(np.ones(len(fit.data)), fit), fit.layout)
+    left = by_wave(fit._innovations(np.ones(len(fit.data))), fit.layout)
     np.testing.assert_allclose(left[:, 50], [1, 1 / 5, 1 / 9])
     np.testing.assert_allclose(left[:, 0], [np.nan, 1, 1 / 5])
 
