@@ -9,9 +9,14 @@ from pybartcausal.design.panel.reshape import wide_to_long
 from pybartcausal.engine.binning import Cuts
 from pybartcausal.engine.forest import Moves
 from pybartcausal.families.noise_prior import NoisePrior
+from pybartcausal.fits.base import Fit
+from pybartcausal.fits.causal import CausalFit
+from pybartcausal.fits.cross_section import BartFit
 from pybartcausal.fits.estimands import OverlapWarning
+from pybartcausal.fits.panel import LongitudinalFit
 from pybartcausal.gmethods.gest import gest
 from pybartcausal.gmethods.ltmle import ltmle
+from pybartcausal.gmethods.results import GEstimate, RegimeContrast
 from pybartcausal.models.bart import bart
 from pybartcausal.models.bcf.estimator import bcf
 from pybartcausal.models.bcf.terms import BcfPrior
@@ -28,19 +33,25 @@ from pybartcausal.saved import LoadError, load
 from pybartcausal.version import __version__ as __version__
 
 __all__ = [
+    "BartFit",
     "BartPrior",
     "BcfPrior",
+    "CausalFit",
     "ConvergenceWarning",
     "Cuts",
     "DataError",
+    "Fit",
     "ForestPrior",
     "FormulaError",
+    "GEstimate",
     "LbcfPrior",
     "LoadError",
+    "LongitudinalFit",
     "Moves",
     "NoisePrior",
     "OverlapWarning",
     "Posterior",
+    "RegimeContrast",
     "Summary",
     "bart",
     "bart_ite",
