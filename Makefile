@@ -3,8 +3,13 @@
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 export PATH := $(CURDIR)/.env/bin:$(PATH)
 PYTHON := .env/bin/python
+# The interpreter for a plain virtual environment.
+PYTHON3 ?= python3
+# For test-versions: the folder of its own two environments, and pytest's arguments.
+ENVS ?= build/versions
+PYTEST_ARGS ?= -n 2 --dist worksteal
 
-.PHONY: demo docs test lint setup
+.PHONY: demo docs test test-versions test-oldest test-newest lint setup
 
 demo: setup
 	$(PYTHON) examples/demo.py
@@ -14,6 +19,11 @@ docs: setup
 
 test: lint
 	$(PYTHON) -m pytest -n 2 --dist worksteal
+
+test-versions: test-oldest test-newest
+
+test-oldest test-newest:
+	.ci/versions $(@:test-%=%) "$(ENVS)" $(PYTEST_ARGS)
 
 lint: setup
 	$(PYTHON) -m ruff check .
@@ -28,7 +38,9 @@ setup: .env/installed
 ifdef CONDA
 	$(CONDA) env create --yes --quiet --prefix $(CURDIR)/.env --file environment.yml
 else
-	python3 -m venv .env
+	@$(PYTHON3) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
+		echo "pybartcausal needs Python 3.11 or later, as in: make PYTHON3=python3.13" >&2; exit 1; }
+	$(PYTHON3) -m venv .env
 endif
 	touch $@
 

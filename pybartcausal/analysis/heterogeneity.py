@@ -154,7 +154,7 @@ def uplift(
     fit, scores = (held.fit, held.scores) if held else (causal(source), _own_effects(source))
     ranking, shares = _Ranking(scores), np.linspace(0, 1, 51)
     height = 1 - ranking.start - ranking.span / 2
-    estimates = {
+    estimates: dict[str, dict[Any, tuple[float, NDArray]]] = {
         "areas": {"AUUC": ranking.total(height), "Qini": ranking.excess(height)},
         "uplift": {share: ranking.total(ranking.top(share)) for share in shares},
         "qini": {share: ranking.excess(ranking.top(share)) for share in shares},
