@@ -24,8 +24,8 @@ class Cells(NamedTuple):
         head = ["" if name is None else str(name) for name in table.index.names]
         head += [", ".join(map(str, c)) if isinstance(c, tuple) else str(c) for c in table.columns]
         index = table.index.to_frame().apply(without_midnight)
-        labels = index.astype(object).fillna("(missing)").to_numpy().tolist()
-        values = table.astype(object).fillna("").to_numpy().tolist()
+        labels = index.astype(object).to_numpy(na_value="(missing)").tolist()
+        values = table.astype(object).to_numpy(na_value="").tolist()
         body = [list(map(str, left + right)) for left, right in zip(labels, values, strict=True)]
         return cls(head, body, table.index.nlevels)
 

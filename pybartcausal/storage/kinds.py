@@ -81,7 +81,10 @@ def _zone(known: str | dt.timedelta) -> dt.tzinfo:
 def _zoned(naive: Any, zone: dt.tzinfo | None) -> Any:
     if not isinstance(zone, dt.tzinfo | None):  # pandas would open a file that text names
         raise ValueError("a time zone is not one")
-    return naive if zone is None else naive.tz_localize("UTC").tz_convert(zone)
+    if zone is None:
+        return naive
+    # By its name, a zone gets the class that this pandas gives to the user's other columns.
+    return naive.tz_localize("UTC").tz_convert(getattr(zone, "key", zone))
 
 
 def _values(holder: pd.Series | pd.Index) -> Any:
