@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pybartcausal.design import Table
 from pybartcausal.design.errors import suggestion
 from pybartcausal.engine.binning import Cuts
+from pybartcausal.engine.simd import aligned
 from pybartcausal.engine.stored import StoredForest
 from pybartcausal.engine.trees import MAX_LEAVES
 from pybartcausal.models.priors import TreePrior
@@ -56,6 +57,7 @@ class TermBuilder:
         self.inputs: tuple[str, ...] = ()
         self.columns: tuple[LinearColumn, ...] = ()
         self.has_intercept = False
+        self.mixing: NDArray | None = None
         self.group = ""
 
     def forest(
@@ -106,6 +108,14 @@ class TermBuilder:
         self.term = replace(self.term, scales=self.term.scales + (scale,) * len(columns))
         return self
 
+    def indices(
+        self, columns: tuple[LinearColumn, ...], mixing: NDArray, scales: tuple[Scale, ...]
+    ) -> "TermBuilder":
+        """Add a slope on each row of `mixing` @ `columns`, as the term's only linear terms."""
+        self.columns, self.mixing = columns, mixing
+        self.term = replace(self.term, scales=self.term.scales + scales)
+        return self
+
     def groups(self, name: str, scale: Scale) -> "TermBuilder":
         self.group = name
         codes = self.assembly.table[name][self.term.rows].astype(np.intp)
@@ -120,7 +130,12 @@ class TermBuilder:
         if not self.term.scales:
             return self.term
         table = self._table(name for column in self.columns for name in column.inputs)
-        return replace(self.term, design=design_matrix(self.columns, table, self.has_intercept))
+        design = design_matrix(self.columns, table, self.has_intercept)
+        if self.mixing is not None:
+            level, lines = np.split(design, [int(self.has_intercept)])
+            design = aligned((len(self.term.scales), design.shape[1]), np.float32)
+            design[:] = np.vstack([level, np.einsum("ic,cr->ir", self.mixing, lines)])
+        return replace(self.term, design=design)
 
     def piece(self, forests: Sequence[StoredForest], values: NDArray, sds: dict) -> Piece:
         term, parts = self.term, list[Part]()
@@ -129,6 +144,9 @@ class TermBuilder:
         )
         if term.trees:
             parts.append(TreePart(self.assembly.coder, self.inputs, StoredForest.join(forests)))
+        if self.mixing is not None:
+            level, indices = np.split(slopes, [int(self.has_intercept)], axis=1)
+            slopes = np.hstack([level, (indices @ self.mixing).astype(slopes.dtype)])
         if term.scales:
             parts.append(LinearPart(self.columns, self.has_intercept, slopes.copy()))
         if self.group:

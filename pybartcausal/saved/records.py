@@ -64,7 +64,8 @@ RECORDS = (
     Record(
         "BcfPrior",
         BcfPrior,
-        "baseline effect structure propensity_in noise noise_by_arm propensity cuts",
+        "baseline effect structure propensity_in two_propensity_slopes noise noise_by_arm "
+        "propensity cuts",
     ),
     Record(
         "LbcfPrior",

@@ -23,6 +23,7 @@ def _link(surface: Fields) -> str:
 
 NEW_FIELDS: dict[str, Fields] = {
     "LongitudinalFit": {"family": "normal"},
+    "BcfPrior": {"two_propensity_slopes": False},
     "Surface": {"link": _link},
     "BartFit": {"row_options": lambda fit: fit["extras"], "family": _family},
     "CausalFit": {"row_options": lambda fit: fit["extras"], "family": _family},

@@ -7,6 +7,7 @@ from pybartcausal.design import Recipe, Table
 from pybartcausal.engine.binning import Cuts
 from pybartcausal.families.noise_prior import NoisePrior
 from pybartcausal.models.assembly import WIDE, Assembly, sparse_slopes, split_shares
+from pybartcausal.models.bcf.propensity_slopes import add_propensity_slopes
 from pybartcausal.models.priors import BartPrior, ForestPrior, check_preset
 from pybartcausal.models.propensity import DEFAULT_PROPENSITY
 from pybartcausal.sampling.model import LoadingCoefficient, Scale, Sparsity
@@ -20,10 +21,6 @@ ARM_SLOPES = 0.03
 """The prior scale of an arm's own slopes. At the baseline's, they fit noise as heterogeneity."""
 PROPORTION = 0.05
 """The prior scale of the share of the baseline that treatment adds."""
-PROPENSITY_SLOPE = 0.1
-"""The prior scale of the outcome's slope on the standardised propensity. The slope takes up the
-confounding that shrinkage elsewhere leaves. It is zero or small unless the data ask for it: where
-the other terms suffice, an overfitted propensity would take up part of the effect."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +34,8 @@ class BcfPrior:
             `"scaled"` is Hahn, Murray and Carvalho's a·g(x) + b_z·h(x).
         propensity_in: The forests that may split on the propensity. With `"arms"` it also has a
             slope of its own in the baseline.
+        two_propensity_slopes: Whether the part of the propensity that is linear in the covariates
+            has one slope, and the rest another.
         noise_by_arm: Whether each arm has its own noise variance.
         propensity: The prior of the probit BART that estimates the propensity if it is not given.
     """
@@ -45,6 +44,7 @@ class BcfPrior:
     effect: ForestPrior = ForestPrior(trees=40, sd=1.0, learn_scale=True, sparse=True, linear=True)
     structure: Literal["arms", "scaled"] = "arms"
     propensity_in: Literal["baseline", "effect", "both", "none"] = "none"
+    two_propensity_slopes: bool = True
     noise: NoisePrior = field(default_factory=NoisePrior)
     noise_by_arm: bool = True
     propensity: BartPrior = DEFAULT_PROPENSITY
@@ -67,6 +67,7 @@ class BcfPrior:
             effect=ForestPrior(trees=50, base=0.25, power=3.0, learn_scale=True, min_leaf=5),
             structure="scaled",
             propensity_in="baseline",
+            two_propensity_slopes=False,
             noise_by_arm=False,
             propensity=BartPrior.of("paper"),
             cuts=Cuts("values"),
@@ -104,9 +105,8 @@ def _arm_terms(
     term.forest(split_shares(confounders, shared), shared.trees, shared, shared.leaf_scale())
     if shared.linear:
         term.linear(confounders, sparse_slopes())
-    assembly.term("level").intercept(Scale(WIDE)).linear(
-        [score], Scale(PROPENSITY_SLOPE, "half-cauchy", spike=True)
-    )
+    lines = confounders if shared.linear and prior.two_propensity_slopes else []
+    add_propensity_slopes(assembly.term("level").intercept(Scale(WIDE)), score, lines)
     assembly.term("constant", loading=contrast).intercept(Scale(WIDE))
     factor_prior = Scale(ARM_FACTOR, "half-cauchy")
     for arm, name in enumerate(treatment.arms):
