@@ -6,6 +6,7 @@ from types import ModuleType
 from pybartcausal import datasets
 from pybartcausal.design import DataError, FormulaError
 from pybartcausal.design.panel.reshape import wide_to_long
+from pybartcausal.design.panel.visits import number_visits
 from pybartcausal.engine.binning import Cuts
 from pybartcausal.engine.forest import Moves
 from pybartcausal.families.noise_prior import NoisePrior
@@ -28,6 +29,7 @@ from pybartcausal.models.priors import BartPrior, ForestPrior
 from pybartcausal.posterior.convergence import ConvergenceWarning
 from pybartcausal.posterior.draws import Posterior
 from pybartcausal.posterior.summary import Summary
+from pybartcausal.readers import read
 from pybartcausal.refitting import extend, refit
 from pybartcausal.saved import LoadError, load
 from pybartcausal.version import __version__ as __version__
@@ -63,6 +65,8 @@ __all__ = [
     "linear_interaction",
     "load",
     "ltmle",
+    "number_visits",
+    "read",
     "refit",
     "s_learner",
     "wide_to_long",

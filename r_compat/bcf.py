@@ -185,7 +185,7 @@ def _read(y: Any, control: Any, moderate: Any) -> tuple[Any, Table, pd.DataFrame
     read = []
     for x, what in ((control, "x_control"), (moderate, "x_moderate"))[: 2 - (moderate is control)]:
         formula, frame = from_arrays(x, y)
-        design = build(formula, frame, causal=False)
+        design = build(formula, frame, causal=False, dot="everything")
         values = outcome_as_given(design, frame)[0]
         refuse_gaps(design.covariates, frame.index, what)
         coding = Coding.as_dbarts(design.recipe, design.covariates, drop_constant=False)

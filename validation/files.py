@@ -18,9 +18,7 @@ import pandas as pd
 import pybartcausal as pbc
 from pybartcausal.cli.output import as_csv
 from pybartcausal.cli.predictions import predictions
-from pybartcausal.cli.readers import read_table
 from pybartcausal.cli.report import page
-from pybartcausal.cli.request import Request
 
 SHORT_RUN = {"burn": 100, "thin": 1}
 """For large data. The number of kept draws, which is what these times depend on, is the default."""
@@ -47,9 +45,8 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
 def measure(rows: int, folder: Path) -> pd.DataFrame:
     table, saved, pickled = folder / "study.csv", folder / "fit.pbc", folder / "fit.pickle"
     study(rows).to_csv(table, index=False)
-    request = Request(frozenset("yz"))
     options: Any = SHORT_RUN if rows > 10_000 else {}
-    fit = pbc.bcf("y ~ . | z", read_table(table, request), seed=0, n_jobs=1, **options)
+    fit = pbc.bcf("y ~ . | z", pbc.read(table), seed=0, n_jobs=1, **options)
     fit.save(saved)
     fit = pbc.load(saved)  # without cached values, which pickle would keep
     lines = {
@@ -63,7 +60,7 @@ def measure(rows: int, folder: Path) -> pd.DataFrame:
         ),
         "size, MB": (saved.stat().st_size / 1e6, pickled.stat().st_size / 1e6),
         "read CSV, s": (
-            seconds(lambda: read_table(table, request)),
+            seconds(lambda: pbc.read(table)),
             seconds(lambda: pd.read_csv(table)),
         ),
         "predict, s": (seconds(lambda: as_csv(predictions(fit, None, (), (), 0.95)), 1), np.nan),

@@ -7,13 +7,14 @@ from typing import Any
 import click
 
 import pybartcausal as pbc
+from pybartcausal.advice import at_command_line
 from pybartcausal.cli import fitting, options
 from pybartcausal.cli.output import as_csv, check_target, write_text
 from pybartcausal.cli.predictions import predictions
-from pybartcausal.cli.words import for_commands, reworded
 from pybartcausal.design.columns.frames import Source
 from pybartcausal.design.formula.syntax import parse
 from pybartcausal.fits.base import Fit
+from pybartcausal.readers.labelled import Contents
 from pybartcausal.refitting import MODELS
 from pybartcausal.saved import load_all
 from pybartcausal.storage.saving import save, used_columns
@@ -26,11 +27,11 @@ class _Commands(click.Group):
         shown: set[str] = set()
 
         def show(message: Any, *_: Any, **__: Any) -> None:
-            if (text := reworded(message)) not in shown:
+            if (text := str(message)) not in shown:
                 shown.add(text)
                 click.echo(f"Warning: {text}", err=True)
 
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), at_command_line():
             warnings.showwarning = show
             warnings.simplefilter("always", UserWarning)
             warnings.simplefilter("ignore", pbc.ConvergenceWarning)  # every summary has the note
@@ -39,7 +40,7 @@ class _Commands(click.Group):
             except BrokenPipeError:
                 raise
             except (ValueError, ImportError, OSError, MemoryError) as error:
-                raise click.ClickException(reworded(error)) from error
+                raise click.ClickException(str(error)) from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -58,7 +59,6 @@ def _pop_reading(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _print(summary: pbc.Summary, style: str) -> None:
-    summary = for_commands(summary)
     text = f"{summary}\n" if style == "text" else getattr(summary, f"to_{style}")()
     write_text(text, None)
 
@@ -112,7 +112,7 @@ def fit(
     """Fit a model, save it and print its summary.
 
     FORMULA is "outcome ~ covariates | treatment", in quotes; "." is every other column. DATA is a
-    CSV, Excel, Parquet, Stata, SPSS, .rds or .RData file. The saved fit holds the rows of the
+    CSV, Excel, Parquet, Stata, SPSS, SAS, .rds or .RData file. The saved fit holds the rows of the
     columns that it uses.
     """
     output = output or Path(f"{data.stem}.pbc")
@@ -122,14 +122,14 @@ def fit(
     if reading["wide"]:
         keywords = {"id": "id", "time": "wave"} | keywords
     model = fitting.choose_model(model, formula, keywords)
-    frame = fitting.read(data, reading, parse(formula).names(), keywords, strict=True)
+    frame, blanks = fitting.read(data, reading, parse(formula).names(), keywords, strict=True)
     if waves:
         frame = fitting.in_order(frame, keywords.get("time"), fitting.split_list([waves]))
     for name in keep:
         if name not in Source(frame):
             raise click.ClickException(f"--keep: {Source(frame).absent(name)}")
-    fitted = fitting.fit_frame(model, formula, frame, keywords, reading["missing"])
-    command = {name: reading[name] for name in ("missing", "wide", "date_format")}
+    fitted = fitting.fit_file(model, formula, Contents(frame, blanks), keywords, reading["missing"])
+    command = {name: reading[name] for name in ("missing", "wide", "date_format", "number_visits")}
     save(fitted, output, keep, command=command)
     _print(fitted.summary(), "text")
     click.echo(f"\nSaved {output}. Next: pybartcausal report {output}", err=True)
@@ -187,7 +187,7 @@ def predict(
         raise click.ClickException("gest and ltmle estimate averages, and predict no rows.")
     if data is not None:
         used, reading = used_columns(fitted), _as_when_fitted(reading, records)
-        new = fitting.read(data, reading, used, fitted.call.options, set(keep) - used)
+        new = fitting.read(data, reading, used, fitted.call.options, set(keep) - used).frame
     write_text(as_csv(predictions(fitted, new, of, keep, level)), output)
 
 

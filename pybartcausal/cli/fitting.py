@@ -11,18 +11,20 @@ import click
 import pandas as pd
 
 import pybartcausal as pbc
-from pybartcausal.cli import missing
-from pybartcausal.cli.readers import read_table
-from pybartcausal.cli.request import Request
-from pybartcausal.cli.words import some_of
+from pybartcausal.cli.output import some_of
 from pybartcausal.design.columns.frames import Source
 from pybartcausal.design.columns.labels import label_of, match_labels
 from pybartcausal.design.errors import listing
 from pybartcausal.design.formula.syntax import parse
+from pybartcausal.readers.formats import read_file
+from pybartcausal.readers.labelled import Contents
+from pybartcausal.readers.missing import MissingCodes
+from pybartcausal.readers.request import Request
 from pybartcausal.refitting import MODELS
 from pybartcausal.storage.saving import formula_columns
 
 _SHOWN = 8
+_RESHAPING = ("wide", "number_visits")
 
 
 def split_list(specs: Iterable[str]) -> list[str]:
@@ -36,7 +38,7 @@ def read(
     panel: dict[str, Any],
     verbatim: Iterable[str] = (),
     strict: bool = False,
-) -> pd.DataFrame:
+) -> Contents:
     """A file's table, long if it was wide. `panel` has the `id` and `time` of a panel.
 
     If `strict`, a column that `--missing` names must be there; new rows may lack some.
@@ -44,15 +46,21 @@ def read(
     specs = (spec.partition("=") for spec in split_list(reading["wide"]))
     wide = {name: pattern or name for name, _, pattern in specs}
     keys = {key: panel[key] for key in ("id", "time") if panel.get(key)}
-    settings = {key: value for key, value in reading.items() if key != "wide"}
+    settings = {key: value for key, value in reading.items() if key not in _RESHAPING}
+    settings["missing"] = MissingCodes.parse(reading["missing"])
     names = frozenset([*wanted, *keys.values()])
-    frame = read_table(path, Request(names, frozenset(verbatim), keys.get("time"), **settings))
+    request = Request(names, frozenset(verbatim), **settings)
+    frame, blanks = read_file(path, request)
     if strict:
-        missing.check_columns(reading["missing"], frame.columns)
+        request.missing.check_columns(frame.columns)
     click.echo(_description(path, frame, set(verbatim)), err=True)
     if wide and keys.get("time") not in frame:
         frame = pbc.wide_to_long(frame, wide, **keys)
-    return frame
+    if reading["number_visits"]:
+        if len(keys) < 2:
+            raise click.UsageError("--number-visits is for panels, and needs --id and --time.")
+        frame = pbc.number_visits(frame, **keys)
+    return Contents(frame, blanks)
 
 
 def in_order(frame: pd.DataFrame, time: str | None, waves: list[str]) -> pd.DataFrame:
@@ -127,16 +135,18 @@ def choose_model(name: str | None, formula: str, options: dict[str, Any]) -> str
     return name
 
 
-def fit_frame(
-    model: str, formula: str, frame: pd.DataFrame, options: dict[str, Any], codes: Iterable[str]
+def fit_file(
+    model: str, formula: str, contents: Contents, options: dict[str, Any], codes: Iterable[str]
 ) -> Any:
-    """The fit, with a note of the `codes` that were read as missing."""
+    """The fit, with a note of the values that were read as missing, the user's `codes` first."""
+    frame = contents.frame
     if isinstance(given := options.get("propensity"), str) and given not in frame:
         options["propensity"] = literal(given)
-    named = formula_columns(formula, frame, causal=model != "bart")
-    used = frame.loc[:, frame.columns.isin(named - {options.get("id"), options.get("group")})]
-    missing.warn_of_undeclared(used)
     fit = MODELS[model](formula, frame, **options)
-    if not (declared := "; ".join(codes)):
+    # The columns of a wide file have lost their names, and may all be in use.
+    unused = set(frame.columns) - formula_columns(formula, frame, causal=model != "bart")
+    unused -= {spec for spec in options.values() if isinstance(spec, str)}
+    blanks = (f"{b.column}={b.value}" for b in contents.blanks if b.column not in unused)
+    if not (declared := "; ".join([*codes, *blanks])):
         return fit
     return replace(fit, notes=(*fit.notes, f"These codes were read as missing: {declared}."))

@@ -40,12 +40,6 @@ def _character(_: Any, __: Any, value: str | None) -> str | None:
     return value
 
 
-def _date_format(_: Any, __: Any, value: str | None) -> str | None:
-    if value is not None and "%y" not in value.lower():
-        raise click.BadParameter("use strftime's codes, the year's among them, as in %d/%m/%Y.")
-    return value
-
-
 reading = together(
     click.option(
         "--missing",
@@ -60,21 +54,26 @@ reading = together(
         help="For a panel with one row per unit, the variables measured at each wave: y,z finds "
         "y_1, y_2, z_2; math=X{}SCORE finds X1SCORE. Repeatable.",
     ),
+    click.option(
+        "--number-visits",
+        is_flag=True,
+        help="For a panel whose --time holds each unit's own dates: number its visits 1, 2, ...",
+    ),
     click.option("--sheet", metavar="NAME", help="The worksheet, or the object in an .RData file."),
     click.option("--separator", callback=_character, metavar="CHAR", help="Between CSV cells."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     click.option("--thousands", callback=_character, metavar="CHAR", help="Between thousands."),
     click.option(
         "--date-format",
-        callback=_date_format,
         metavar="FORMAT",
         help="How dates are spelt, in strftime's codes: %d/%m/%Y for 31/01/2024.",
     ),
-    click.option("--encoding", default="utf-8", show_default=True, help="Of a text file."),
+    click.option("--encoding", help="Of the file's text, such as cp1252. [default: Unicode]"),
 )
 READING = (
     "missing",
     "wide",
+    "number_visits",
     "sheet",
     "separator",
     "decimal",

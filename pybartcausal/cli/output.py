@@ -49,3 +49,7 @@ def _as_text(cell: object) -> object:
     if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")):
         return cell if NUMBER.fullmatch(cell) else f"'{cell}"
     return cell
+
+
+def some_of(names: list[str], most: int) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from pybartcausal import analysis, plots
+from pybartcausal.cli.output import some_of
 from pybartcausal.cli.page import Section, bullets, document, figure, figures, paragraph, table
 from pybartcausal.cli.subgroups import effect_by, most_telling
-from pybartcausal.cli.words import for_commands, some_of
 from pybartcausal.design import DataError
 from pybartcausal.fits.base import Fit
 from pybartcausal.fits.estimands import Estimands
@@ -28,7 +28,7 @@ def page(fit: Any, by: Sequence[str] = (), level: float = 0.95) -> str:
     """The report on a fit. It shows averages and pictures, and no row's values as text."""
     if by and not isinstance(fit, Estimands):
         raise DataError("--by needs an effect for each row, which this model does not have.")
-    summary = for_commands(fit.summary(level))
+    summary = fit.summary(level)
     if isinstance(fit, Estimands):
         sections = list(_causal(fit, summary, by, level))
     elif isinstance(fit, Fit):

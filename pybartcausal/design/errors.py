@@ -1,8 +1,11 @@
-"""The errors of data intake, and the phrases their messages share."""
+"""The errors and warnings of data intake, and the phrases their messages share."""
 
+import sys
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -20,6 +23,14 @@ class FormulaError(ValueError):
 
 class UnknownColumnError(FormulaError, DataError):
     """The formula names a column that the data lack; either of them may be at fault."""
+
+
+def warn(message: str) -> None:
+    """Warn at the first caller outside the package."""
+    package, frame, level = str(Path(__file__).parents[1]), sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, UserWarning, stacklevel=level)
 
 
 def listing(values: Iterable[object]) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,11 +14,12 @@ from pybartcausal.design.columns.conversion import Vector
 from pybartcausal.design.columns.frames import LEFT_OUT, Source, as_frame
 from pybartcausal.design.columns.table import Column, Table, check_width
 from pybartcausal.design.errors import DataError, FormulaError, UnknownColumnError
-from pybartcausal.design.formula.syntax import Node
+from pybartcausal.design.formula.syntax import Node, quote
 from pybartcausal.design.formula.terms import Parts, TermExpansion, split, variables_of
 from pybartcausal.design.formula.transforms import FACTORS, Evaluator, columns_read
 from pybartcausal.design.panel.layout import Panel
 from pybartcausal.design.recipe import Recipe
+from pybartcausal.design.sweeping import Dot, Sweep
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +42,15 @@ def build(
     panel: Panel | None = None,
     binary_treatment: bool = True,
     control: object = None,
+    dot: Dot = "screened",
 ) -> Design:
     """Read `y ~ x`, or if `causal` then `y ~ x | z` with an optional `| moderators`.
 
     `exclude` names columns that `.` leaves out, as it does the panel's id and time. Without
     `binary_treatment`, the treatment may also be a dose or a factor of three or more levels.
     `control` is the value of the treatment that becomes its first level.
+
+    Where `.` passes over an id, the recipe's formula says so, as in `y ~ . - id`.
     """
     parts, frame = split(formula, causal), as_frame(data)
     if len(frame) == 0:
@@ -56,15 +60,25 @@ def build(
     left_out |= {panel.id, panel.time} if panel else set()
     confounders, moderators, named = _choose_covariates(parts, evaluate.source, left_out)
     nodes = list(dict.fromkeys(confounders + moderators))
-    if not nodes and not causal:
-        raise FormulaError(f"The formula {formula!r} leaves no covariates.")
     check_width(len(nodes), "The formula")
 
     outcome = coding.outcome(evaluate(parts.outcome))
     treatment = None
     if parts.treatment is not None:
         treatment = coding.treatment(evaluate(parts.treatment), binary_treatment, control)
-    covariates = read_covariates(evaluate, nodes, swept=set(nodes) - named)
+    sweep = Sweep(outcome, treatment, panel, dot)
+    covariates = read_covariates(evaluate, nodes, lambda n, v: n in named or sweep.admits(v))
+    if sweep.amendments:
+        formula = _amended(parts, sweep.amendments, confounders, moderators)
+        nodes, confounders, moderators = (
+            [node for node in side if node.label in covariates]
+            for side in (nodes, confounders, moderators)
+        )
+    if not nodes and not causal:
+        raise FormulaError(f"The formula {formula!r} leaves no covariates.")
+    used = filter(None, (parts.outcome, parts.treatment, *nodes))
+    raw = dict.fromkeys(name for node in used for name in node.names())
+    screening.warn_of_missing_codes(evaluate(Node("name", name)) for name in raw)
     recipe = Recipe(
         formula=formula,
         outcome=_column(outcome),
@@ -82,22 +96,37 @@ def build(
     return Design(recipe, frame.index, outcome.values.copy(), treated, covariates)
 
 
-def read_covariates(evaluate: Evaluator, nodes: list[Node], swept: set[Node]) -> Table:
+def read_covariates(
+    evaluate: Evaluator,
+    nodes: list[Node],
+    admits: Callable[[Node, Vector], bool] = lambda *_: True,
+) -> Table:
     """Evaluate and check covariates, one at a time, straight into their table."""
     values = np.empty((len(nodes), len(evaluate.index)))
-    columns = []
-    for row, node in zip(values, nodes, strict=True):
+    columns: list[Column] = []
+    for node in nodes:
         if next(node.names(), None) is None:
             evaluate(node)  # an unknown function is the better thing to report
             raise FormulaError(f"The term {node.source} uses no column of the data.")
-        vector = screening.covariate(evaluate(node), node in swept)
-        row[:] = vector.values
-        columns.append(_column(vector))
-    return Table(tuple(columns), values)
+        vector = screening.covariate(evaluate(node))
+        if admits(node, vector):
+            screening.check_levels(vector)
+            values[len(columns)] = vector.values
+            columns.append(_column(vector))
+    return Table(tuple(columns), values[: len(columns)])
 
 
 def _column(vector: Vector) -> Column:
-    return Column(vector.name, vector.levels, vector.ordered)
+    return Column(vector.name, vector.levels and tuple(map(str, vector.levels)), vector.ordered)
+
+
+def _amended(parts: Parts, signs: dict[str, str], *sides: list[Node]) -> str:
+    """The formula with these columns added or removed, so that a refit to some rows reads alike."""
+    texts = [part.source for part in parts if part]
+    for at, side in zip(range(1, len(texts), 2), sides, strict=False):
+        names = (node.label for node in side if node.label in signs)
+        texts[at] += "".join(f" {signs[name]} {quote(name)}" for name in names)
+    return f"{texts[0]} ~ {' | '.join(texts[1:])}"
 
 
 def check_names(nodes: Iterable[Node], source: Source) -> None:

@@ -70,7 +70,7 @@ def _plan(text: str, frame: Any, panel: Panel | None) -> tuple[Table, list[Coded
     check_names(expansion.mentioned, evaluate.source)
     used = FormulaTerm().union(*terms)
     nodes = [node for node in expansion.mentioned if node in used]
-    variables = read_covariates(evaluate, nodes, swept=set())
+    variables = read_covariates(evaluate, nodes)
     place = {node: position for position, node in enumerate(nodes)}
     coded = []
     for count, term in enumerate(terms):

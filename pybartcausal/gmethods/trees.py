@@ -49,8 +49,8 @@ class CrossFit:
             return new[-1]
         train, test = (pd.DataFrame(c[useful].T).add_prefix("x") for c in (x, new))
         fit = bart(
-            "y ~ .",
-            train.assign(y=(rest - low) / width),
+            train,
+            (rest - low) / width,
             trees=50,
             chains=1,
             burn=200,

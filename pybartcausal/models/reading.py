@@ -24,6 +24,7 @@ from pybartcausal.design.row_options import (
     checked_values,
     read_groups,
 )
+from pybartcausal.design.sweeping import Dot
 from pybartcausal.families import family_of
 from pybartcausal.families.base import Outcome
 from pybartcausal.fits.call import Call
@@ -89,11 +90,13 @@ class Reading:
         causal: bool,
         exclude: Sequence[str] = (),
         panel: Panel | None = None,
+        dot: Dot = "screened",
     ) -> None:
-        self.formula, self.frame, self.options = formula, frame, options
+        self.frame, self.options = frame, options
         named = [*option_columns(options), *exclude]
-        self.design = build(formula, frame, causal=causal, exclude=named, panel=panel)
+        self.design = build(formula, frame, causal=causal, exclude=named, panel=panel, dot=dot)
         self.recipe, self.table = self.design.recipe, self.design.covariates
+        self.formula = self.recipe.formula
         self.family = family_of(self.recipe.outcome.levels is not None)
 
     @property
@@ -127,13 +130,14 @@ class CrossSectionReading(Reading):
     """A cross-section, with the rows that enter the likelihood picked out."""
 
     def __init__(self, formula: Any, data: Any, z: Any, causal: bool, **per_row: Any) -> None:
+        dot: Dot = "screened" if isinstance(formula, str) else "listed"
         if not isinstance(formula, str):
             if causal and z is None:
                 raise TypeError("Give a formula and data, or the arrays x, y and z.")
             formula, data = from_arrays(formula, data, z)
         elif z is not None:
             raise TypeError("With a formula, name the treatment in it: 'y ~ x | z'.")
-        super().__init__(formula, *own_frame(data, per_row), causal)
+        super().__init__(formula, *own_frame(data, per_row), causal, dot=dot)
         design, self.row_options = self.design, dict[str, RowOption]()
 
         self.used = ~np.isnan(design.outcome)

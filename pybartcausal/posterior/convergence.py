@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from pybartcausal.advice import option
+
 R_HAT_LIMIT = 1.1
 LEAST_DRAWS = 8
 _ITEMS_AT_ONCE = 128
@@ -115,7 +117,7 @@ def warn_if_poor(r_hat: pd.Series) -> list[str]:
         return []
     note = (
         f"The chains disagree: R-hat is {r_hat.max():.2f} for {r_hat.idxmax()}. "
-        "Run them longer, by raising burn= and thin=."
+        f"Run them longer, by raising {option('burn')} and {option('thin')}."
     )
     warnings.warn(note, ConvergenceWarning, stacklevel=3)
     return [note]

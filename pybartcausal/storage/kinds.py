@@ -15,6 +15,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from pybartcausal.design.columns.labels import ValueLabel
+
 _MASKED = {
     "i": pd.arrays.IntegerArray,
     "u": pd.arrays.IntegerArray,
@@ -170,6 +172,7 @@ KINDS = (  # a subclass comes before its base
         lambda value: (np.asarray(value).dtype, np.asarray(value).tobytes()),
         lambda dtype, raw: np.frombuffer(raw, dtype)[0],
     ),
+    Kind("value label", ValueLabel, lambda label: (str(label), label.code), ValueLabel),
     _spelt("float", float, float),
     _spelt("complex", complex, complex),
     _spelt("decimal", Decimal, Decimal),

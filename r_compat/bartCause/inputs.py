@@ -88,7 +88,9 @@ def read(given: dict[str, Any], score: Any, with_score: bool) -> Study:
         sides[1] += f" + {quote(GROUP)}"
     named = [spec for spec in (weights, group) if isinstance(spec, str)]
     frame = frame if kept.all() else frame[kept]
-    design = build("{} ~ {} | {}".format(*sides), frame, causal=True, exclude=[*named, GROUP])
+    design = build(
+        "{} ~ {} | {}".format(*sides), frame, causal=True, exclude=[*named, GROUP], dot="everything"
+    )
     assert design.treatment is not None and design.recipe.treatment is not None  # noqa: PT018
     z = checked_values(frame, design.treatment, "treatment")
     refuse_gaps(design.covariates, frame.index, "The data")

@@ -62,7 +62,7 @@ def read(X: Any, y: Any, Xy: Any, takes_gaps: bool, fill: bool, flag: bool) -> D
         Xy = as_frame(Xy)
         X, y = Xy.iloc[:, :-1], Xy.iloc[:, -1]
     formula, frame = from_arrays(X, y)
-    design = build(formula, frame, causal=False)
+    design = build(formula, frame, causal=False, dot="everything")
     table, response = design.covariates, frame.iloc[:, -1]
     values, labels = outcome_as_given(design, frame)
     values, levels = checked_values(frame, values, "y"), None

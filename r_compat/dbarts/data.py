@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 import pybartcausal as pbc
 from pybartcausal.design import DataError, Table, as_frame, build, from_arrays, row_labels
-from pybartcausal.design.columns.screening import warn
-from pybartcausal.design.errors import in_rows, listing
+from pybartcausal.design.errors import in_rows, listing, warn
 from pybartcausal.design.row_options import checked_values
 from pybartcausal.fits.cross_section import BartFit
 from pybartcausal.models.reading import unused_name
@@ -128,7 +127,7 @@ def read(
         (formula, as_frame(data)) if isinstance(formula, str) else from_arrays(formula, data)
     )
     named = [spec for spec in (weights, offset, group) if isinstance(spec, str)]
-    design = build(formula, frame, causal=False, exclude=named)
+    design = build(formula, frame, causal=False, exclude=named, dot="everything")
     y = outcome_as_given(design, frame)[0]
     kept = _complete(design.covariates, y, subset_rows(frame, subset), frame.index)
     table = design.covariates if kept.all() else design.covariates.take(kept)

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 
 import pybartcausal as pbc
-from pybartcausal.cli.words import for_commands
+from pybartcausal.advice import at_command_line
 from tests.saved.examples import SMALL, fitted, panel, people
 
 QUICK = "--chains 2 --burn 20 --draws 8 --thin 1 --seed 1 --jobs 1"
@@ -30,7 +31,8 @@ def table(result):
 
 def test_fit_and_predict_agree_with_the_library(run, study):
     fit = pbc.bcf("y ~ x + size | z", study, trees=(5, 3), propensity=0.5, **SMALL)
-    summary = for_commands(fit.summary())
+    with at_command_line():
+        summary = fit.summary()
     assert run(FIT).stdout == f"{summary}\n"
     assert sorted(os.listdir()) == ["study.csv", "study.pbc"]
     assert run("summary study.pbc --format latex").stdout == summary.to_latex()
@@ -81,8 +83,8 @@ def test_a_wide_panel_gives_the_long_ones_result(run):
     ("times", "option"),
     [
         (["pre", "post", "follow-up"], "--waves pre,post,follow-up"),
-        (["05112019", "02032020", "20012021"], "--waves 05112019,02032020,20012021"),
-        (["05/11/2019", "02/03/2020", "20/01/2021"], "--date-format %d/%m/%Y"),
+        (["05112019", "02032020", "01042020"], "--waves 05112019,02032020,01042020"),
+        (["05/11/2019", "02/03/2020", "01/04/2020"], "--date-format %d/%m/%Y"),
     ],
 )
 def test_times_of_no_clear_order_take_an_option(run, times, option):
@@ -111,9 +113,32 @@ def test_missing_codes_are_pointed_out_declared_and_remembered(run, study):
 def test_doubtful_columns_are_named(run, study):
     columns = {"case_id": range(60), "age": [-1, *range(20, 79)], "vote": [-1, 0, 1] * 20}
     study[["x", "z", "y"]].assign(**columns).to_csv("study.csv", index=False)
-    said = run(f"fit 'y ~ . | z' study.csv {BCF}").stderr
-    assert "'case_id' looks like an id" in said
-    assert "'age': -1 stands far" in said
+    said = run(f"fit 'y ~ . | z' study.csv {BCF}")
+    assert "y ~ . - case_id | z" in said.stdout
+    assert "'age': -1 stands far" in said.stderr
+
+
+def test_a_labelled_file_gives_one_fit_on_both_routes(run, study):
+    coded = study[["x", "y"]].assign(arm=1.0 * (study["z"] == study["z"][0]), age=[30, 99] * 30)
+    labels = {"arm": {0: "usual", 1: "new"}, "age": {99: "Refused"}}
+    options = {"variable_value_labels": labels, "missing_ranges": {"age": [99]}}
+    pyreadstat.write_sav(coded, "study.sav", **options)
+    assert "age=99 (Refused)" in run(f"fit 'y ~ . | I(arm == 1)' study.sav {BCF}").stdout
+    fit = pbc.bcf(
+        "y ~ . | I(arm == 1)", pbc.read("study.sav"), trees=(5, 3), propensity=0.5, **SMALL
+    )
+    np.testing.assert_array_equal(fit.z, coded["arm"])
+    np.testing.assert_array_equal(pbc.load("study.pbc").ate().draws, fit.ate().draws)
+
+
+def test_visit_dates_are_numbered_on_request(run):
+    data = panel(100)
+    days = pd.to_timedelta(90 * data["time"] + data.index % 7, unit="D")
+    data.to_csv("plain.csv", index=False)
+    data.assign(time=pd.Timestamp("2020-01-01") + days).to_csv("dated.csv", index=False)
+    line = "fit 'Y ~ L | A' --id id --time time --model gest"
+    run(f"{line} dated.csv", error="number the visits with --number-visits")
+    assert run(f"{line} dated.csv --number-visits").stdout == run(f"{line} plain.csv").stdout
 
 
 def test_inputs_are_never_overwritten(run):
@@ -159,7 +184,7 @@ def test_text_in_csv_output_is_no_formula(run):
         ("fit 'y ~ x | z' study.csv --waves a,b", "needs --time"),
         ("fit 'y ~ x | z' study.csv --date-format dd/mm/yyyy", "strftime's codes"),
         ("report study.csv", "not a file that pybartcausal saved"),
-        ("report bcf.pbc --by school", "fit --keep 'school'"),
+        ("report bcf.pbc --by school", "fit --keep school"),
         ("predict gest.pbc", "predict no rows"),
         ("predict bcf.pbc --of growth", "has no 'growth'"),
     ],

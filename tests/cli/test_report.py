@@ -1,5 +1,4 @@
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -47,13 +46,14 @@ def test_the_page_stands_alone_and_users_text_stays_text(run):
     assert all(target.startswith("#") for target in re.findall('href="(.*?)"', text))
 
 
-def test_a_trial_without_covariates_and_advice_in_the_commands_words(run):
+def test_a_trial_without_covariates_and_advice_in_the_commands_words(run, monkeypatch):
     options = {"trees": (3, 2), "propensity": 0.5, "seed": 0}
     fit = pbc.bcf("y ~ 1 | z", people(), chains=2, burn=5, draws=10, **options)
-    replace(fit, notes=("Raise burn= and thin=.",)).save("fit.pbc")
+    monkeypatch.setattr("pybartcausal.posterior.convergence.R_HAT_LIMIT", 0)
+    fit.save("fit.pbc")
     run("report fit.pbc")
-    assert "Raise --burn and --thin." in Page(Path("fit.html").read_text("utf-8")).texts
-    assert "Raise --burn and --thin." in run("summary fit.pbc").stdout
+    assert "--burn and --thin." in " ".join(Page(Path("fit.html").read_text("utf-8")).texts)
+    assert "--burn and --thin." in " ".join(run("summary fit.pbc").stdout.split())
 
 
 def test_subgroups_find_the_moderator_and_recombine_to_the_average():

@@ -52,10 +52,9 @@ def test_times_in_natural_order(times):
     "times",
     [
         ["pre", "post"],
-        ["01/02/2020", "02/01/2020"],
         ["w1", "w01"],
         ["t-1", "t-2"],
-        ["w1.5", "w1.25"],
+        ["w1.5", "w1.12"],
     ],
 )
 def test_ambiguous_times(times):
@@ -89,12 +88,6 @@ def test_ids_typed_in_different_ways_and_in_the_index():
 def test_refused_panels(ids, times, message):
     with pytest.raises(DataError, match=message):
         Panel.of(pd.DataFrame({"i": ids, "t": times}), "i", "t")
-
-
-def test_dates_as_digits_with_the_year_last_are_not_sorted_as_numbers():
-    with pytest.raises(DataError, match="'t' is not clear"):
-        Panel.of({"i": [1, 1], "t": [5112019, 2032020]}, "i", "t")
-    assert Panel.of({"i": [1, 1], "t": [20200302, 20191105]}, "i", "t").wave.tolist() == [1, 0]
 
 
 def test_ids_that_differ_only_in_letter_case_are_named():

@@ -1,3 +1,5 @@
+import datetime as dt
+
 import numpy as np
 import pytest
 
@@ -53,31 +55,40 @@ def test_near_twins_stay_apart_with_a_warning(fit, twin):
         assert len(fit("x", x=["New York", twin, "Cork"]).covariates.columns[0].levels) == 3
 
 
-def test_text_ids_swept_in_by_dot(fit):
-    names = [f"p{i}" for i in range(12)]
-    with pytest.raises(DataError, match=r"'who'.*like an id.*\. - who"):
-        fit(".", who=names)
-    assert fit("who", who=names).covariates.names == ("who",)
+@pytest.mark.parametrize(
+    ("texts", "numbers"),
+    [
+        (["1/13/2021", "2/1/2021"], [18640, 18659]),
+        (["13.01.2021", "1.2.2021 12:00"], [18640, 18659.5]),
+        (["Jan 13th, 2021", "01feb2021", "9999-12-31"], [18640, 18659, 2932896]),
+        (["8:30", "14:15:00", "12:45 AM", "1:00 pm"], [8.5, 14.25, 0.75, 13]),
+        ([dt.time(8, 30), dt.time(14)], [8.5, 14]),
+        ([dt.date(9999, 12, 31), dt.date(1970, 1, 2)], [2932896, 1]),
+    ],
+)
+def test_dates_and_times_of_day_with_one_reading_are_numbers(fit, texts, numbers):
+    assert fit("x", x=texts).covariates["x"].tolist() == numbers
 
 
 @pytest.mark.parametrize(
-    ("name", "values"),
+    ("texts", "message"),
     [
-        ("n", np.arange(12)[::-1]),
-        ("patient_id", np.arange(12) // 2 * 7),
-        ("SEQN", np.arange(12) ** 2),
+        (["1/2/2021", "3/4/2021"], "2021-02-01 with .*%d/%m/%Y.*2021-01-02 with .*%m/%d/%Y"),
+        (["1/13/21", "3/4/21"], "century.*%m/%d/%y"),
+        (["13/01/2021", "2021-02-01"], "swapped day and month"),
+        (["13/01/2021", "01/13/2021"], "no one spelling"),
     ],
 )
-def test_numeric_ids_swept_in_by_dot(fit, name, values):
-    with pytest.warns(UserWarning, match=f"'{name}' looks like an id") as caught:
-        fit(".", **{name: values})
+def test_other_dates_get_their_readings(fit, texts, message):
+    with pytest.raises(DataError, match=message):
+        fit("x", x=texts)
+
+
+def test_a_far_code_is_named_at_the_callers_line(fit):
+    with pytest.warns(UserWarning, match=r"'x': 999 stands far.*missing=\[999\]") as caught:
+        fit("sqrt(x)", x=[20, 30, 999, 50])
     assert caught[0].filename.endswith("conftest.py")
-    fit(f". + {name}", **{name: values})
-
-
-def test_ordinary_whole_numbers_are_not_ids(fit):
-    design = fit(".", paid=np.arange(12) ** 2, has_id=[0, 1] * 6, score=[0, 11] * 6)
-    assert len(design.covariates.names) == 3
+    fit("x", x=[20, 99, 90, 50])
 
 
 def test_level_limit(fit):

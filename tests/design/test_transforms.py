@@ -122,6 +122,9 @@ def test_only_listed_functions_run(fit, term):
         fit(term, **COLUMNS)
 
 
-def test_scoring_a_refusal_brings_a_warning(fit):
-    with pytest.warns(UserWarning, match="counts 'Refused' as a point"):
-        fit("as.numeric(x)", x=pd.Categorical(["Poor", "Good", "Refused"]))
+def test_a_refusal_is_no_point_of_a_scale(fit):
+    x = pd.Categorical(["Never refused", "Often", "Refused"])
+    with pytest.raises(DataError, match="count 'Refused' as a point"):
+        fit("as.numeric(x)", x=x)
+    scored = fit('ifelse(x == "Refused", 0, as.numeric(x))', x=x)
+    assert scored.covariates.values.tolist() == [[1, 2, 0]]

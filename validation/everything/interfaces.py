@@ -7,8 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from pybartcausal.cli.commands import main
-from pybartcausal.cli.readers import read_table
-from pybartcausal.cli.request import Request
+from pybartcausal.readers import read
 from pybartcausal.sklearn import BartClassifier, BartRegressor
 from validation.everything.jobs import Job, Size
 from validation.files import seconds, study
@@ -37,7 +36,7 @@ def commands(size: Size, folder: Path) -> Iterator[Job]:
     """A CSV file to a saved `bcf` fit, and on to predictions and a report."""
     table, saved = folder / "study.csv", folder / "study.pbc"
     study(size.rows).to_csv(table, index=False)
-    job = Job(read_table, table, Request(frozenset("yz")))
+    job = Job(read, table)
     yield job.beside("pandas", partial(seconds, partial(pd.read_csv, table), 1))
     flags = [f"--{name.removeprefix('n_')}={value}" for name, value in size.kept.items()]
     yield (fit := command("fit", "y ~ . | z", table, "--output", saved, *flags))

@@ -6,7 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from pybartcausal.design.columns.conversion import Vector, as_factor, merged, reordered
-from pybartcausal.design.columns.labels import label_numbers, label_of, match_labels, meaning
+from pybartcausal.design.columns.labels import (
+    codes_of,
+    label_numbers,
+    label_of,
+    loosely,
+    match_labels,
+    meaning,
+)
 from pybartcausal.design.columns.screening import (
     are_codes,
     check_levels,
@@ -34,7 +41,7 @@ def outcome(vector: Vector) -> Vector:
     """A numeric outcome, or a two-valued one as 0 and 1 with its labels."""
     vector = _settled(vector, "outcome")
     if len(vector.levels or ()) > 2:
-        scored = "" if vector.text else " To score them 1, 2, ..., write as.numeric(column)."
+        scored = "" if vector.text else " To score them, write as.numeric(column)."
         raise DataError(
             f"The outcome {vector.name!r} must be numeric or have two values, but it has "
             f'{_found(vector)}. To model one of them, write I(column == "value").{scored}'
@@ -62,6 +69,9 @@ def treatment(vector: Vector, binary: bool, control: object = None) -> Vector:
 def _control_first(arms: Vector, control: object) -> Vector:
     labels, named = arms.levels or (), label_of(control)
     first = match_labels([named.casefold()], [label.casefold() for label in labels])[0]
+    if first < 0 or not isinstance(control, str):  # a number is the file's code, if it has codes
+        codes = codes_of(labels)
+        first = first if codes is None else match_labels([named], list(map(label_of, codes)))[0]
     if first < 0:
         raise DataError(
             f"The control arm {named!r} is not among the values of {arms.name!r}: "
@@ -100,7 +110,7 @@ def _settled(vector: Vector, role: str) -> Vector:
 
 def _spelling(label: str) -> object:
     """One key for "Yes" and "YES", and for "1" and "1.0", but none for merely close numbers."""
-    key = meaning(label.casefold())
+    key = meaning(loosely(label))
     return float(label) if isinstance(key, float) else key
 
 
@@ -122,7 +132,7 @@ def _event_is_first(first: str, second: str) -> bool:
     numbers = label_numbers([first, second])
     if numbers is not None:
         return bool(numbers[0] > numbers[1])
-    first, second = (_DRESSING.sub("", label.casefold()) for label in (first, second))
+    first, second = (_DRESSING.sub("", loosely(label)) for label in (first, second))
     return _leaning(first, second) > _leaning(second, first)
 
 

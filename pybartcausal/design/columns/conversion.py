@@ -9,7 +9,15 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from pybartcausal.design.columns.labels import ANSWERS, days, label_numbers, label_of, match_labels
+from pybartcausal.design.columns.dates import as_stamps, days
+from pybartcausal.design.columns.labels import (
+    ANSWERS,
+    codes_of,
+    label_numbers,
+    label_of,
+    loosely,
+    match_labels,
+)
 from pybartcausal.design.columns.table import integer_codes
 from pybartcausal.design.errors import DataError, in_rows, listing, suggestion
 
@@ -65,7 +73,7 @@ def read(series: pd.Series, name: str) -> Vector:
             )
         return Vector(name, values, logical=kind == "boolean")
     if kind in ("datetime64", "datetime", "date"):
-        return Vector(name, days(pd.to_datetime(series, utc=True)))
+        return Vector(name, days(series if kind == "datetime64" else as_stamps(series)))
     if kind == "period":
         return Vector(name, days(pd.PeriodIndex(series).to_timestamp()))
     if kind in ("timedelta64", "timedelta"):
@@ -153,8 +161,19 @@ def as_factor(vector: Vector) -> Vector:
     return read_factor(series.astype("boolean") if vector.logical else series, vector.name)
 
 
+def decoded(vector: Vector) -> Vector:
+    """A variable with value labels as its codes, be they numbers or text; any other as it is."""
+    codes = codes_of(vector.levels or ())
+    if codes is None:
+        return vector
+    if codes.dtype.kind == "U":
+        return replace(vector, levels=tuple(codes.tolist()))
+    return Vector(vector.name, vector.mapped(codes))
+
+
 def as_numbers(vector: Vector, why: str) -> np.ndarray:
     """The values as numbers, parsing labels if need be. `why` says who needs numbers."""
+    vector = decoded(vector)
     if vector.levels is None:
         return vector.values
     numbers = label_numbers(vector.levels)
@@ -172,7 +191,7 @@ def as_codes(vector: Vector, levels: Sequence[str], any_case: bool = False) -> n
     factor = as_factor(vector)
     labels = factor.levels or ()
     if any_case:
-        codes = match_labels([s.casefold() for s in labels], [s.casefold() for s in levels])
+        codes = match_labels(list(map(loosely, labels)), list(map(loosely, levels)))
     else:
         codes = match_labels(labels, levels)
     if (codes < 0).any():

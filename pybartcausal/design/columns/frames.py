@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pybartcausal.advice import either
 from pybartcausal.design.columns.conversion import as_numbers, read, stripped
 from pybartcausal.design.columns.table import check_width
 from pybartcausal.design.errors import DataError, listing, suggestion
@@ -74,7 +75,7 @@ class Source:
         if LEFT_OUT in self.frame.attrs:
             hint += (
                 " A saved fit keeps only the columns that it uses, and those asked for with "
-                f"save(path, columns=[{name!r}])."
+                + either(f"save(path, columns=[{name!r}]).", f"fit --keep {name}.")
             )
         return f"The data have no column {name!r}.{hint}"
 

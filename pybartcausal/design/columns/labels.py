@@ -1,31 +1,62 @@
 """How values are spelt as level labels, and when two spellings mean the same."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
+
+from pybartcausal.design.columns.dates import days, hour_of, parse_dates
 
 NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
-ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.]*(?:Z|[-+]\d\d:?\d\d)?)?")
-MONTH = (
-    r"(?i:jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
-    r"|oct(ober)?|(nov|dec)(ember)?)\.?"
-)
 ANSWERS = frozenset({"yes", "no", "true", "false"})
-NO_ANSWER = re.compile(
-    r"(?i)\b(missing|refus(ed|al)|(do ?n.?t|not) know|dk|unknown|no answer|non-?response|skip(ped)?"
-    r"|(not |in)applicable|not (answered|asked|ascertained|stated)|n/a)\b"
+_NO_ANSWER = (
+    r"(?:system |user )?missing(?: value| data)?|refus(?:ed|al)(?: to answer)?|do ?n.?t know"
+    r"|dk|unknown|not known|no (?:answer|response)|(?:item |unit )?non-?response"
+    r"|(?:item )?(?:legitimate|valid) skip|(?:not |in)applicable|n/a|na|iap"
+    r"|not (?:answered|asked|ascertained|stated)|prefer not to (?:say|answer)"
 )
+NO_ANSWER = re.compile(
+    rf"(?i)(?:\W?-?\d+\W+)?\W*(?:{_NO_ANSWER})(?:(?:\W+|\W+or\W+)(?:{_NO_ANSWER}))*\W*"
+)
+"""To match a whole label, since "Never refused a visit" is an answer."""
 
 _WHOLE = re.compile(r"[-+]?[0-9]{1,30}")
+
+
+class ValueLabel(str):
+    """A label from Stata or SPSS, which keeps the `code` that it stands for.
+
+    As a category of a pandas column, it goes wherever the column's values go.
+    """
+
+    code: float | str
+
+    def __new__(cls, text: str, code: float | str) -> "ValueLabel":
+        label = super().__new__(cls, text)
+        label.code = code
+        return label
+
+    def __reduce__(self) -> tuple:
+        return ValueLabel, (str(self), self.code)
+
+
+def codes_of(labels: Sequence[str]) -> np.ndarray | None:
+    """The codes behind labels that all have one."""
+    codes = [label.code for label in labels if isinstance(label, ValueLabel)]
+    return np.array(codes) if codes and len(codes) == len(labels) else None
 
 
 def label_of(value: object) -> str:
     """A value as a level label: text without surrounding spaces, 1.0 as "1"."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    return str(value).strip()
+    return value if isinstance(value, ValueLabel) else str(value).strip()
+
+
+def loosely(label: str) -> str:
+    """A label without regard to letter case, spacing, the width of letters or a final stop."""
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".") or label
 
 
 def meaning(label: str) -> object:
@@ -39,7 +70,7 @@ def meaning(label: str) -> object:
     folded = label.casefold()
     if folded in ANSWERS:
         return {"true": 1, "false": 0}.get(folded, folded)
-    return label.removesuffix(" 00:00:00")
+    return label.removesuffix(" 00:00:00").replace("\xa0", " ")
 
 
 def match_labels(labels: Sequence[str], known: Sequence[str]) -> np.ndarray:
@@ -54,18 +85,11 @@ def match_labels(labels: Sequence[str], known: Sequence[str]) -> np.ndarray:
 
 
 def label_numbers(labels: Sequence[str]) -> np.ndarray | None:
-    """The numbers that the labels spell, or their days since 1970; None if any spells neither."""
+    """The numbers that the labels spell: dates in days since 1970, and times of day in hours."""
     if all(map(NUMBER.fullmatch, labels)):
         numbers = np.array(labels, dtype=np.float64)
-    elif all(map(ISO_DATE.fullmatch, labels)):
-        numbers = days(pd.to_datetime(list(labels), format="ISO8601", utc=True, errors="coerce"))
-    else:
-        return None
-    return numbers if np.isfinite(numbers).all() else None
-
-
-def days(dates: pd.Series | pd.Index) -> np.ndarray:
-    """Dates as days since 1970-01-01 UTC, as in R."""
-    stamps = pd.DatetimeIndex(dates)
-    naive = stamps if stamps.tz is None else stamps.tz_convert(None)
-    return (naive.to_numpy() - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
+        return numbers if np.isfinite(numbers).all() else None
+    if all(hour_of(label) is not None for label in labels):
+        return np.array(list(map(hour_of, labels)))
+    dates = parse_dates(labels)
+    return None if dates is None else days(dates)

@@ -1,42 +1,26 @@
 """Deciding what a covariate is, and catching columns that are not what they seem."""
 
 import re
-import sys
-import unicodedata
-import warnings
 from collections import Counter
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from pybartcausal.advice import either, reading_option
 from pybartcausal.design.columns.conversion import MAX_LEVELS, Vector, merged
-from pybartcausal.design.columns.labels import ISO_DATE, MONTH, NUMBER, label_numbers
-from pybartcausal.design.errors import DataError, listing
+from pybartcausal.design.columns.dates import looks_like_date, why_not_read
+from pybartcausal.design.columns.labels import NUMBER, label_numbers, label_of, loosely
+from pybartcausal.design.errors import DataError, listing, warn
 from pybartcausal.design.formula.syntax import quote
 
 MAX_TEXT_CODES = 20  # more distinct whole numbers than this, stored as text, are a measurement
-MIN_ID_ROWS = 5  # in fewer rows, all-distinct values are no sign of an id
 
 _DRESSED_NUMBER = re.compile(r"[-+−(]?[$€£]?\s?\d[\d.,'\s]*[%$€£]?[-)]?")
 _WITH_UNIT = re.compile(r"[-+−]?\d[\d.,]*\s?([^\d\s.,]\D{0,11})")
 _DECIMAL_COMMA = re.compile(r"[-+]?[\d.]*,\d+")
-_DATE = re.compile(
-    r"(\d\d?(?P<mark>[./-])\d\d?(?P=mark)(\d\d){1,2}|\d{4}[./-]\d\d?[./-]\d\d?"
-    rf"|(\d\d?[ ./-]*{MONTH}[ /-]?|{MONTH}[ /-]\d\d?,?[ /-])(\d\d){{1,2}})([T ,]+\d\d?:\d\d.*)?"
-)
-_ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|seqn|index|row_?(name|num|number)s?|unnamed: \d+)"
-    r"|.*[a-z](Id|ID)"
-)
-
-
-def warn(message: str) -> None:
-    """Warn at the first caller outside the package."""
-    package, frame, level = str(Path(__file__).parents[1]), sys._getframe(), 1
-    while frame.f_back and frame.f_code.co_filename.startswith(package):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, UserWarning, stacklevel=level)
+_USUAL_CODES = (-9999, -999, -99, -98, -97, -9, -8, -7, 97, 98, 99, 998, 999, 9998, 9999, 99999)
+_SMALL_CODES, _LARGE_ENOUGH = (-6, -5, -4, -3, -2, -1), 20
+"""These are usual codes too, but on a short scale they are as likely to be points of it."""
 
 
 def check_present(vector: Vector, role: str) -> None:
@@ -59,7 +43,10 @@ def check_not_spoilt(vector: Vector, categories_allowed: bool = True) -> None:
     if spoilers and (by_rows or by_values):
         fix = "Correct those values or make them missing"
         if any(map(_DECIMAL_COMMA.fullmatch, spoilers)):
-            fix = "Read the file with decimal=',' for decimal commas, or with thousands=','"
+            fix = (
+                f"Use {reading_option('decimal', ',')} for decimal commas, or "
+                f"{reading_option('thousands', ',')} for commas between thousands"
+            )
         if categories_allowed:
             fix += f"; if they are categories, write factor({quote(vector.name)})"
         raise DataError(
@@ -67,14 +54,11 @@ def check_not_spoilt(vector: Vector, categories_allowed: bool = True) -> None:
         )
 
 
-def covariate(vector: Vector, swept: bool = False) -> Vector:
-    """Settle a covariate as numbers or a factor. `swept` says that `.` brought it in."""
+def covariate(vector: Vector) -> Vector:
+    """Settle a covariate as numbers or a factor."""
     check_present(vector, "covariate")
     if vector.levels is not None:
         vector = _settle_factor(merged(vector))
-    if swept:
-        _check_not_id(vector)
-    check_levels(vector)
     return vector
 
 
@@ -115,18 +99,15 @@ def _settle_factor(factor: Vector) -> Vector:
 
 
 def _check_no_dates(name: str, labels: tuple[str, ...]) -> None:
-    """Refuse dates in a spelling other than ISO's, of which each would be a category."""
-    others = [label for label in labels if not _DATE.fullmatch(label)]
+    """Refuse dates that could not be read, of which each would be a category."""
+    others = [label for label in labels if not looks_like_date(label)]
     if len(others) >= len(labels) / 2:
         return
     if others:
         cause = f"looks like dates but holds {listing(others)}. Correct those or make them missing"
     else:
-        odd = [label for label in labels if not ISO_DATE.fullmatch(label)] or labels
-        cause = (
-            f"holds dates as text ({listing(odd)}), and the order of day and month, or the "
-            "century, is never guessed. Use pd.to_datetime"
-        )
+        odd = [label for label in labels if label_numbers([label]) is None] or labels
+        cause = f"holds dates as text ({listing(odd)}), and {why_not_read(labels)}"
     raise DataError(
         f"Column {name!r} {cause}; if they are categories, write factor({quote(name)})."
     )
@@ -146,8 +127,7 @@ def _check_no_unit(name: str, labels: tuple[str, ...]) -> None:
 
 def warn_of_near_twins(name: str, labels: Sequence[str]) -> None:
     """Name the labels that are probably one label, typed in two ways."""
-    keys = [" ".join(unicodedata.normalize("NFKC", s).casefold().split()) for s in labels]
-    keys = [key.rstrip(".") for key in keys]
+    keys = list(map(loosely, labels))
     spellings = Counter(keys)
     alike = [label for label, key in zip(labels, keys, strict=True) if spellings[key] > 1]
     if alike:
@@ -157,33 +137,29 @@ def warn_of_near_twins(name: str, labels: Sequence[str]) -> None:
         )
 
 
-def _check_not_id(vector: Vector) -> None:
-    name, values = vector.name, vector.values
-    if len(values) < MIN_ID_ROWS:
-        return
-    if vector.levels is not None:
-        if len(vector.levels) >= MIN_ID_ROWS and vector.counts().max() == 1:
-            raise DataError(
-                f"Column {name!r} has a different label in every row, like an id. Leave it out "
-                f"with '. - {quote(name)}'."
-            )
-        suspect = bool(_ID_NAME.fullmatch(name)) and len(vector.levels) > MAX_TEXT_CODES
-    elif not float(values[0]).is_integer():
-        return
-    elif _ID_NAME.fullmatch(name):
-        suspect = not (values % 1 > 0).any() and len(np.unique(values)) >= MIN_ID_ROWS
-    else:
-        suspect = _counts_rows(values)
-    if suspect:
+def warn_of_missing_codes(columns: Iterable[Vector]) -> None:
+    """Name the columns in which a usual code for a missing value stands far from all else."""
+    suspects = {c.name: far for c in columns if c.levels is None and (far := _far_codes(c.values))}
+    if suspects:
+        codes = ",".join(map(label_of, sorted(set().union(*suspects.values()))))
         warn(
-            f"Column {name!r} looks like an id or a row number, and '.' makes it a covariate. "
-            f"Leave it out with '. - {quote(name)}', or keep it with '. + {quote(name)}'."
+            f"{listing(suspects)}: {codes} stands far from the other values, and is read as a "
+            "number. If it means missing, "
+            + either(
+                f"make it so, as with pbc.read(path, missing=[{codes}]).",
+                f"give --missing {codes}, or --missing COLUMN={codes}.",
+            )
         )
 
 
-def _counts_rows(values: np.ndarray) -> bool:
-    low = values.min()
-    return bool(
-        values.max() - low == len(values) - 1
-        and np.array_equal(np.sort(values), low + np.arange(len(values)))
-    )
+def _far_codes(values: np.ndarray) -> list[float]:
+    least, most = np.fmin.reduce(values), np.fmax.reduce(values)
+    codes = _USUAL_CODES + _SMALL_CODES * bool(most >= _LARGE_ENOUGH)
+    if least not in codes and most not in codes:
+        return []
+    usual = np.isin(values, codes)
+    if not len(others := values[~usual & ~np.isnan(values)]):
+        return []
+    low, high = others.min(), others.max()
+    found, reach = np.unique(values[usual]), (high - low) / 2
+    return found[(found < (0 if low >= 0 else low - reach)) | (found > high + reach)].tolist()

@@ -10,10 +10,11 @@ from pybartcausal.design.columns.conversion import (
     as_codes,
     as_factor,
     as_numbers,
+    decoded,
 )
 from pybartcausal.design.columns.labels import label_numbers, label_of, match_labels
-from pybartcausal.design.columns.screening import check_not_spoilt, warn
-from pybartcausal.design.errors import FormulaError, listing, suggestion
+from pybartcausal.design.columns.screening import check_not_spoilt
+from pybartcausal.design.errors import FormulaError, listing, suggestion, warn
 from pybartcausal.design.formula.syntax import Node
 
 ARITHMETIC: dict[str, Callable] = {
@@ -49,8 +50,19 @@ def logic(op: str, a: np.ndarray, b: np.ndarray) -> Vector:
     return _logical(settled == (op == "|"), ~settled & (np.isnan(a) | np.isnan(b)))
 
 
+def as_compared(x: Vector, labels: Sequence[str] | None) -> Vector:
+    """A variable with value labels meets numbers by its codes, and text by whichever has it."""
+    by_code = decoded(x)
+    if labels is None or by_code is x:
+        return by_code
+    own, codes = x.levels or (), as_factor(by_code).levels or ()
+    by_label = (match_labels(labels, own) >= 0).any() or (match_labels(labels, codes) < 0).all()
+    return x if by_label else by_code
+
+
 def equality(op: str, a: Vector, b: Vector) -> Vector:
     """`a == b` or `a != b`, by label if either is a factor."""
+    a, b = as_compared(a, b.levels), as_compared(b, a.levels)
     if a.levels is None and label_numbers(b.levels or ()) is not None:
         same = a.values == as_numbers(b, "")
     else:
@@ -74,9 +86,11 @@ def member(x: Vector, choices: Node, fitting: bool) -> Vector:
     """`x %in% c(...)`. Missing stays missing, where R would say FALSE and so invent a value."""
     labels = _literals(choices)
     numbers = label_numbers(labels)
+    bare = all(item.kind != "text" for item in (choices, *choices.args))
+    x = as_compared(x, None if bare else labels)
     if x.levels is None and numbers is not None:
         return _logical(np.isin(x.values, numbers), np.isnan(x.values))
-    if all(item.kind != "text" for item in (choices, *choices.args)):
+    if bare:
         check_not_spoilt(x)
     elif fitting:
         warn_if_absent(x, labels)
@@ -123,6 +137,7 @@ def choose(test: np.ndarray, yes: Vector, no: Vector) -> Vector:
 
 def warn_if_absent(x: Vector, labels: Sequence[str]) -> None:
     """Point out a comparison with a label that never occurs, which is usually a misspelling."""
+    x = as_compared(x, labels)
     if x.levels is None and label_numbers(labels) is not None:
         return
     levels = as_factor(x).levels or ()

@@ -9,18 +9,19 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
+from pybartcausal.advice import reading_option
 from pybartcausal.design.columns.conversion import (
     Vector,
     as_codes,
     as_factor,
     as_numbers,
+    decoded,
     read,
     read_factor,
 )
 from pybartcausal.design.columns.frames import Source
 from pybartcausal.design.columns.labels import NO_ANSWER, label_numbers
-from pybartcausal.design.columns.screening import warn
-from pybartcausal.design.errors import DataError, FormulaError, in_rows, listing, suggestion
+from pybartcausal.design.errors import DataError, FormulaError, in_rows, suggestion
 from pybartcausal.design.formula import operators
 from pybartcausal.design.formula.syntax import COMPARISONS, Node
 from pybartcausal.design.panel.layout import Panel
@@ -139,7 +140,22 @@ class Evaluator:
         raise FormulaError(f"'{node.source}' cannot be used inside a transform.")
 
     def _numbers(self, node: Node, within: Node, used: Rows) -> np.ndarray:
-        return as_numbers(self(node, used), f"{within.source} needs numbers")
+        return self._scored(self(node, used), within, used)
+
+    def _scored(self, vector: Vector, within: Node, used: Rows) -> np.ndarray:
+        numbers = as_numbers(vector, f"{within.source} needs numbers")
+        self._check_answers(vector, within, used)
+        return numbers
+
+    def _check_answers(self, factor: Vector, within: Node, used: Rows) -> None:
+        """Refuse to count "refused" as a point of a scale."""
+        for code, label in enumerate(factor.levels or () if self.fitting else ()):
+            if NO_ANSWER.fullmatch(label) and ((factor.values == code) & used).any():
+                raise DataError(
+                    f"{within.source} would count {str(label)!r} as a point of the scale. Make it "
+                    f"missing, with {reading_option('missing', str(label))}; or give it a value, "
+                    f'as in ifelse(x == "{label}", 3, as.numeric(x)).'
+                )
 
     def _checked(self, node: Node, out: np.ndarray, inputs: list[np.ndarray], used: Rows) -> Vector:
         """Keep missing inputs missing (NaN^0 is 1), and refuse valid ones that gave no number."""
@@ -157,7 +173,9 @@ class Evaluator:
     def _as_fitted(self, node: Node, vector: Vector, ranked: bool) -> Vector:
         """For uses that depend on the order of levels, give new data the fitted order."""
         if self.fitting and ranked:
-            self.learnt[node.source] = Learnt(node.source, levels=vector.levels)
+            self.learnt[node.source] = Learnt(
+                node.source, levels=tuple(map(str, vector.levels or ()))
+            )
         levels = self.learnt.get(node.source, Learnt("")).levels
         if levels is None:
             return vector
@@ -173,7 +191,7 @@ class Evaluator:
                 continue
             if op in (":", "~"):
                 raise FormulaError(f"'{op}' cannot be used inside a transform: {node.source}.")
-            a, b = as_numbers(left, f"{node.source} needs numbers"), self._numbers(arg, node, used)
+            a, b = self._scored(left, node, used), self._numbers(arg, node, used)
             if op in ("&", "|"):
                 left = operators.logic(op, a, b)
             else:
@@ -191,7 +209,9 @@ class Evaluator:
             if self.fitting and right.kind == "text":
                 operators.warn_if_absent(a, [right.value])
             return operators.equality(op, a, b)
-        by_rank = a.ordered and (b.levels is not None or label_numbers(a.levels or ()) is None)
+        words = label_numbers(decoded(a).levels or ()) is None
+        by_rank = a.ordered and (b.levels is not None or words)
+        self._check_answers(a, node, used)
         a = self._as_fitted(node, a, by_rank)
         return operators.inequality(op, a, b, by_rank=node.source in self.learnt)
 
@@ -220,7 +240,7 @@ class Evaluator:
         vector = self(x, used)
         if function == "is.na":
             return Vector("", np.isnan(vector.values).astype(np.float64), logical=True)
-        return self._as_numeric(node, vector) if function == "as.numeric" else vector
+        return self._as_numeric(node, vector, used) if function == "as.numeric" else vector
 
     def _math(self, node: Node, args: dict[str, Node], used: Rows) -> Vector:
         inputs = [self._numbers(args[name], node, used) for name in ("x", "base") if name in args]
@@ -229,15 +249,11 @@ class Evaluator:
             out = np.where(inputs[1] > 0, out / np.log(inputs[1]), np.nan)
         return self._checked(node, out, inputs, used)
 
-    def _as_numeric(self, node: Node, vector: Vector) -> Vector:
-        words = vector.levels is not None and label_numbers(vector.levels) is None
+    def _as_numeric(self, node: Node, vector: Vector, used: Rows) -> Vector:
+        words = label_numbers(decoded(vector).levels or ()) is None
+        self._check_answers(vector, node, used)
         vector = self._as_fitted(node, vector, words and not vector.text)
         if node.source in self.learnt:
-            if self.fitting and (blank := list(filter(NO_ANSWER.search, vector.levels or ()))):
-                warn(
-                    f"{node.source} counts {listing(blank)} as a point of the scale. If that is no "
-                    "answer, make it missing."
-                )
             return Vector("", vector.values + 1)
         return Vector("", as_numbers(vector, f"{node.source} needs numbers or a factor"))
 

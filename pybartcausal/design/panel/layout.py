@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,17 +11,19 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pandas.api.types import infer_dtype
 
+from pybartcausal.advice import either
 from pybartcausal.design.columns.conversion import distinct, stripped
 from pybartcausal.design.columns.frames import Source, as_frame
-from pybartcausal.design.columns.labels import label_numbers, label_of, match_labels
+from pybartcausal.design.columns.labels import codes_of, label_of, match_labels
 from pybartcausal.design.columns.screening import warn_of_near_twins
 from pybartcausal.design.errors import SHOWN, DataError, in_rows, listing
+from pybartcausal.design.panel.times import Listed, time_order
 
 MAX_WAVES = 200
 MAX_CELLS = 50_000_000
 
-_YEAR_LAST = re.compile(r"([0-3]?\d(0\d|1[0-2])|(\d|1[0-2])[0-3]\d)(19|20)\d\d")
-"""A date such as 31012024, which sorts wrongly as a number."""
+_LEAST_STEPS = 5
+"""Fewer units may pass over a wave by chance."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,13 +52,19 @@ class Panel:
         source, id, time = Source(as_frame(frame)), str(id), str(time)
         if id == time:
             raise DataError(f"id and time must be different columns, but both are {id!r}.")
-        unit, units = _keys(source[id], id, "unit")
+        unit, units = row_keys(source[id], id, "unit")
         unit, units = _arranged(unit, units, units.argsort())
-        wave, seen = _keys(source[time], time, "time")
-        if times is None:
+        wave, seen = row_keys(source[time], time, "time")
+        if fitting := times is None:
+            if len(seen) > MAX_WAVES:
+                raise DataError(
+                    f"Column {time!r} has {len(seen):,} different times; the limit is {MAX_WAVES} "
+                    f"waves. {_how_to_number(id, time)}"
+                )
             if infer_dtype(units) == "string":
                 warn_of_near_twins(id, units.tolist())
-            wave, times = _arranged(wave, seen, _time_order(seen, source[time], time))
+            order = time_order(seen, source[time].dtype, time, _listed(unit, wave))
+            wave, times = _arranged(wave, seen, order)
         else:
             times = pd.Index(times)
             wave = _known_waves(seen, times, time)[wave]
@@ -67,9 +75,25 @@ class Panel:
             )
         row_of = np.full((len(times), len(units)), -1, dtype=np.intp)
         row_of[wave, unit] = np.arange(len(unit))
-        panel = cls(id, time, units.rename(id), times.rename(time), unit, wave, row_of)
+        panel = cls(id, time, _plain(units, id), _plain(times, time), unit, wave, row_of)
         panel._check_unique(source.frame.index)
+        if fitting:
+            panel._check_shared()
         return panel
+
+    def _check_shared(self) -> None:
+        """Refuse two successive times that units pass over, but of which none has both."""
+        seen = self.row_of >= 0
+        before = np.logical_or.accumulate(seen)[:-1]
+        after = np.logical_or.accumulate(seen[::-1])[::-1][1:]
+        unshared = ~(seen[:-1] & seen[1:]).any(axis=1) & ((before & after).sum(1) >= _LEAST_STEPS)
+        if unshared.any():
+            first, second = map(label_of, self.times[np.argmax(unshared) :][:2])
+            raise DataError(
+                f"The times in column {self.time!r} are not waves that the units share: there are "
+                f"{len(seen)}, but no unit has more than {seen.sum(axis=0).max()}, and none has "
+                f"both {first} and {second}. {_how_to_number(self.id, self.time)}"
+            )
 
     def _check_unique(self, index: pd.Index) -> None:
         kept = self.row_of[self.wave, self.unit]
@@ -100,7 +124,8 @@ class _Pair(tuple):
         return f"({listing(self)})"
 
 
-def _keys(series: pd.Series, name: str, role: str) -> tuple[np.ndarray, pd.Index]:
+def row_keys(series: pd.Series, name: str, role: str) -> tuple[np.ndarray, pd.Index]:
+    """A code for each row's unit or time, and the values that the codes stand for."""
     codes, values = distinct(stripped(series, name), name)
     if (codes < 0).any():
         rows = in_rows(series.index, codes < 0)
@@ -110,50 +135,35 @@ def _keys(series: pd.Series, name: str, role: str) -> tuple[np.ndarray, pd.Index
     if infer_dtype(values) in ("mixed", "mixed-integer"):  # 7 and "7" are one unit
         same, values = pd.factorize(pd.Index([label_of(value) for value in values]))
         codes = same[codes]
-    return codes, values.infer_objects()
+    return codes, values if codes_of(values[:1].tolist()) is not None else values.infer_objects()
+
+
+def _plain(values: pd.Index, name: str) -> pd.Index:
+    coded = codes_of(values[:1].tolist()) is not None
+    return (pd.Index(list(map(str, values))) if coded else values).rename(name)
 
 
 def _arranged(codes: np.ndarray, values: pd.Index, order: Any) -> tuple[np.ndarray, pd.Index]:
     return np.argsort(order)[codes], values.take(order)
 
 
-def _time_order(seen: pd.Index, series: pd.Series, name: str) -> Any:
-    if len(seen) > MAX_WAVES:
-        raise DataError(
-            f"Column {name!r} has {len(seen):,} different times; the limit is {MAX_WAVES} waves. "
-            "It should give each row's wave, such as the survey year."
-        )
-    if isinstance(series.dtype, pd.CategoricalDtype) and series.cat.ordered:
-        return np.argsort(series.cat.categories.get_indexer(seen))
-    labels = [label_of(value) for value in seen]
-    year_last = all(map(_YEAR_LAST.fullmatch, labels))
-    if infer_dtype(seen) != "string" and not year_last:
-        return seen.argsort()
-    keys = None if year_last else _natural_keys(labels)
-    if keys is None or len(set(keys)) < len(keys):
-        raise DataError(
-            f"The order of the times in column {name!r} is not clear from {listing(sorted(labels))}"
-            ". Make them numbers, dates (pd.to_datetime) or an ordered categorical "
-            "(pd.Categorical(values, categories=[first, second, ...], ordered=True))."
-        )
-    return sorted(range(len(keys)), key=keys.__getitem__)
+def _listed(unit: np.ndarray, time: np.ndarray) -> Listed:
+    """A test of whether every unit's rows come in the order of some keys for the times."""
+
+    @cache
+    def steps() -> list[list[int]]:
+        rows = np.argsort(unit, kind="stable")
+        same, ordered = np.diff(unit[rows]) == 0, time[rows]
+        pairs = np.unique((ordered[:-1] * MAX_WAVES + ordered[1:])[same])
+        enough = same.sum() >= _LEAST_STEPS
+        return np.column_stack(np.divmod(pairs, MAX_WAVES)).tolist() if enough else []
+
+    return lambda keys: bool(steps()) and all(keys[a] < keys[b] for a, b in steps())
 
 
-def _natural_keys(labels: list[str]) -> list | None:
-    """Sort keys for text times that can be read in only one order."""
-    numbers = label_numbers(labels)
-    if numbers is not None:
-        return numbers.tolist()
-    pieces = [re.split(r"([0-9]{1,18})", label.casefold()) for label in labels]
-    if len({tuple(piece[::2]) for piece in pieces}) > 1:
-        return None
-    keys = [tuple(map(int, piece[1::2])) for piece in pieces]
-    if all(len(piece) > 1 and len(piece[1]) == 4 for piece in pieces):  # 2020Q1, 2020-03
-        return keys
-    varying = sum(len(set(place)) > 1 for place in zip(*keys, strict=True))
-    # "t-2" may come before "t-1", and "w1.25" before "w1.5".
-    doubtful = any(re.search(r"^.?-\d|\s-\d|^\D*\d+[.,]\d+\D*$", label) for label in labels)
-    return None if varying > 1 or doubtful else keys
+def _how_to_number(id: str, time: str) -> str:
+    how = either(f"pbc.number_visits(data, id={id!r}, time={time!r})", "--number-visits")
+    return f"If they are the dates of each unit's own visits, number the visits with {how}."
 
 
 def _known_waves(seen: pd.Index, times: pd.Index, name: str) -> np.ndarray:

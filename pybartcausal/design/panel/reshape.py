@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pybartcausal.design.columns.frames import Source, as_frame
-from pybartcausal.design.columns.screening import warn
-from pybartcausal.design.errors import DataError, in_rows, listing, suggestion
+from pybartcausal.design.errors import DataError, in_rows, listing, suggestion, warn
 from pybartcausal.design.panel.layout import MAX_WAVES
 
 Waves = dict[Any, str]

@@ -2,63 +2,49 @@
 
 import csv
 import io
+import json
 import re
 import warnings
-from collections.abc import Sequence
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pybartcausal.cli import cells
-from pybartcausal.cli.request import Request
+from pybartcausal.advice import either
 from pybartcausal.design import DataError
-from pybartcausal.design.columns.labels import NUMBER, label_of
-from pybartcausal.design.columns.screening import warn
+from pybartcausal.design.columns.labels import NUMBER
 from pybartcausal.design.columns.table import check_width
-from pybartcausal.design.errors import in_rows
+from pybartcausal.design.errors import in_rows, warn
+from pybartcausal.readers import cells
+from pybartcausal.readers.headers import HEADER_ROWS, Rows, find_header, names_in
+from pybartcausal.readers.request import Request
 
-HEADER_ROWS = 50
-"""The header is looked for among this many rows."""
 _SAMPLE_CELLS = 20_000
 _FOOT = 6
 """Totals are looked for among this many last rows."""
+_MOST_SUBHEADINGS = 2
 _LEAST_SUMMED = 10
 _SEPARATORS = ",;\t|"
-_LETTER = re.compile(r"[^\W\d_]")
 _TOTAL = re.compile(r"(?i)(grand |sub-?)?(totals?|sum|mean|average)( \w+)?:?")
-
-Rows = Sequence[Sequence[Any]]
-
-
-def find_header(rows: Rows, wanted: frozenset[str]) -> tuple[tuple[int, int], int]:
-    """The first row with the most wanted names, then the most words; and that score."""
-    scores = [
-        (len(wanted.intersection(names)), sum(map(bool, map(_LETTER.search, names))))
-        for names in map(_names, rows[:HEADER_ROWS])
-    ] or [(0, 0)]
-    return max(scores), scores.index(max(scores))
-
-
-def _names(row: Sequence[Any]) -> list[str]:
-    return ["" if pd.isna(cell) else cells.clean(label_of(cell)) for cell in row]
 
 
 def read_csv(path: Path, request: Request) -> pd.DataFrame:
-    raw = _text(path, request.encoding).encode()
+    raw = _text(path, request).encode()
     marks = request.separator or _SEPARATORS
     heads = {mark: list(islice(_records(raw, mark), HEADER_ROWS)) for mark in marks}
-    separator = max(heads, key=lambda mark: find_header(heads[mark], request.wanted)[0])
-    top = find_header(heads[separator], request.wanted)[1]
+    separator = max(heads, key=lambda mark: _separator_score(heads[mark], request))
+    top = find_header(heads[separator], request.wanted).row
     records = _records(raw, separator)
-    names = _names(next(islice(records, top, None)))
+    names = names_in(next(islice(records, top, None)))
     check_width(len(names), "The file")
-    if len(names) == 1 and request.wanted - set(names):
+    if len(names) == 1 and (
+        request.wanted - set(names) or (" " in names[0] and not request.separator)
+    ):
         raise DataError(
             f"It reads as one column, {names[0][:60]!r}. Say what is between the cells, as in "
-            "--separator space."
+            + either("separator=' '.", "--separator space.")
         )
     skipped = records.line_num
     sample = list(islice(records, max(_SAMPLE_CELLS // max(len(names), 1), 20)))
@@ -76,7 +62,7 @@ def read_csv(path: Path, request: Request) -> pd.DataFrame:
                 sep=separator,
                 names=range(width),
                 index_col=False,
-                dtype={at: str for at, name in enumerate(names) if name in request.verbatim},
+                dtype=_as_typed(names, sample, request),
                 decimal=request.decimal,
                 na_values=cells.BLANKS,
                 keep_default_na=False,
@@ -92,17 +78,35 @@ def read_csv(path: Path, request: Request) -> pd.DataFrame:
     return table(frame, names, top, request)
 
 
-def _text(path: Path, encoding: str) -> str:
-    advice = "Save it as 'CSV UTF-8', or name its encoding: --encoding cp1252 or --encoding utf-16."
+def _text(path: Path, request: Request) -> str:
+    raw = path.read_bytes()
     try:
-        text = path.read_text(encoding).removeprefix("\ufeff")
+        text = raw.decode(request.encoding or json.detect_encoding(raw)).removeprefix("\ufeff")
     except UnicodeError:
-        raise DataError(f"The file is not {encoding} text. {advice}") from None
+        raise request.undecodable() from None
     if "\0" in text:
-        raise DataError(f"The file has NUL characters, so it is not {encoding} text. {advice}")
+        raise DataError("It has NUL characters, so it is damaged or is not a text file.")
     if not text or text.isspace():
         raise DataError("The file is empty.")
-    return text
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _as_typed(names: list[str], sample: Rows, request: Request) -> dict[int, type]:
+    """The columns that pandas must not take for numbers."""
+    columns = zip(names, zip_longest(*sample, fillvalue=""), strict=False)
+    return {
+        at: str
+        for at, (name, texts) in enumerate(columns)
+        if name in request.verbatim or cells.are_periods(texts)
+    }
+
+
+def _separator_score(rows: Rows, request: Request) -> tuple:
+    """The right separator gives the wanted names, and rows as long as a header of several words."""
+    header = find_header(rows, request.wanted)
+    width = len(rows[header.row]) if rows else 0
+    alike = [width <= len(row) <= width + 1 for row in rows[header.row + 1 :] if row]
+    return header.matches, width > 1 and 2 * sum(alike) >= len(alike), header.words
 
 
 def _records(raw: bytes, separator: str) -> Any:
@@ -124,11 +128,11 @@ def read_sheet(rows: Rows, request: Request) -> pd.DataFrame:
     """The table among a worksheet's rows of cells."""
     if not rows:
         raise DataError("The sheet is empty.")
-    top = find_header(rows, request.wanted)[1]
+    top = find_header(rows, request.wanted).row
     body = rows[top + 1 :]
     request = cells.with_marks(request, islice(chain.from_iterable(body), _SAMPLE_CELLS), None)
     frame = pd.DataFrame(body, columns=range(len(rows[top])))
-    return table(frame, _names(rows[top]), top, request)
+    return table(frame, names_in(rows[top]), top, request)
 
 
 def table(body: pd.DataFrame, names: list[str], top: int, request: Request) -> pd.DataFrame:
@@ -142,8 +146,7 @@ def table(body: pd.DataFrame, names: list[str], top: int, request: Request) -> p
         raise DataError("The file has a header, but no rows under it.")
     if not keep.all():  # a note may have been all that kept a column from being numbers
         columns = [cells.tidied(column[keep], request) for column in columns]
-    _refuse_units(columns, request)
-    _refuse_totals(columns)
+    columns = _without_totals(_without_units(columns, request), request)
     _refuse_unmarked_totals(columns)
     return pd.concat([c for at, c in enumerate(columns) if _is_variable(c, at)], axis=1)
 
@@ -164,28 +167,50 @@ def _notes(columns: list[pd.Series], filled: np.ndarray) -> np.ndarray:
     return alone
 
 
-def _refuse_units(columns: list[pd.Series], request: Request) -> None:
-    """A first row with no number, where several columns have only numbers, is a second header."""
-    if any(column.dtype.kind in "iuf" and column.iloc[:1].notna().all() for column in columns):
-        return
-    texts = (column for column in columns if column.dtype.kind == "O")
-    rests = [(column, cells.tidied(column.iloc[1:], request)) for column in texts]
-    spoilt = [column for column, rest in rests if rest.dtype.kind in "iuf" and rest.count() > 1]
-    if len(spoilt) > 1:
+def _without_units(columns: list[pd.Series], request: Request) -> list[pd.Series]:
+    """First rows with no number, where several columns have only numbers, are further headers."""
+    for count in range(1, _MOST_SUBHEADINGS + 1):
+        if any(c.dtype.kind in "iuf" and c.iloc[:count].notna().any() for c in columns):
+            break
+        rests = [cells.tidied(column.iloc[count:], request) for column in columns]
+        spoilt = [
+            column
+            for column, rest in zip(columns, rests, strict=True)
+            if column.dtype.kind == "O" and rest.dtype.kind in "iuf" and rest.count() > 1
+        ]
+        heads = (str(cell) for column in spoilt for cell in column.iloc[:count])
+        if len(spoilt) > 1 and not any(map(NUMBER.fullmatch, heads)):
+            rows = in_rows(spoilt[0].index, np.arange(len(spoilt[0])) < count)
+            warn(
+                f"Left out {rows}, with words where the rows below have numbers, such as "
+                f"{spoilt[0].iloc[0]!r} under {spoilt[0].name!r}."
+            )
+            return rests
+    return columns
+
+
+def _without_totals(columns: list[pd.Series], request: Request) -> list[pd.Series]:
+    """The rows above one that is marked "Total" or the like, if its numbers bear that out."""
+    count = len(columns[0])
+    marks = {
+        at: cell
+        for column in columns
+        if column.dtype.kind == "O"
+        for at, cell in enumerate(column.iloc[-_FOOT:], max(count - _FOOT, 0))
+        if isinstance(cell, str) and _TOTAL.fullmatch(cell) and (column == cell).sum() == 1
+    }
+    if not marks:
+        return columns
+    first, index = min(marks), columns[0].index
+    numbers = [column.to_numpy(float) for column in columns if column.dtype.kind in "iuf"]
+    sums = [_ends_in_total(v[: first + 1], False) for v in numbers if not np.isnan(v[first])]
+    if len(marks) < count - first or not any(sums):
         raise DataError(
-            f"Row {spoilt[0].index[0]} has words where the rows below have numbers, such as "
-            f"{spoilt[0].iloc[0]!r} under {spoilt[0].name!r}. If it holds units or labels, "
-            "delete it."
+            f"Row {index[first]} is marked {marks[first]!r}. If it is no observation, delete it; "
+            "if it is one, give it another label."
         )
-
-
-def _refuse_totals(columns: list[pd.Series]) -> None:
-    for column in columns:
-        for row, cell in column.iloc[-_FOOT:].items() if column.dtype.kind == "O" else ():
-            if isinstance(cell, str) and _TOTAL.fullmatch(cell) and (column == cell).sum() == 1:
-                raise DataError(
-                    f"Row {row} is marked {cell!r}, so it is no observation. Delete it."
-                )
+    warn(f"Left out {in_rows(index, np.arange(count) >= first)}, marked {marks[first]!r}.")
+    return [cells.tidied(column.iloc[:first], request) for column in columns]
 
 
 def _refuse_unmarked_totals(columns: list[pd.Series]) -> None:
