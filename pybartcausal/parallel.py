@@ -35,6 +35,13 @@ def run(
     return iter(pool(delayed(task)(*job) for job in jobs))
 
 
+def default_jobs() -> int:
+    """Every core, unless `joblib.parallel_config` says how many."""
+    from joblib.parallel import get_active_backend
+
+    return get_active_backend()[1] or -1
+
+
 def threads(n_jobs: int | None) -> int:
     """How many threads of this process `n_jobs` allows: one, if jobs go to other processes."""
     if n_jobs == 1:

@@ -69,7 +69,7 @@ class Prediction(RList):
 
     def __repr__(self) -> str:
         return (
-            f"bcf: {self.native.chains.total:,} draws of tau, mu, yhat × {len(self.index):,} rows"
+            f"bcf: {self.native.chains.total:,} draws of tau, mu, yhat x {len(self.index):,} rows"
         )
 
 

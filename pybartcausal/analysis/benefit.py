@@ -116,7 +116,7 @@ def _rules(column: Column, low: NDArray, high: NDArray) -> list[tuple[str, str]]
     if column.levels:
         rules = [("=", _levels(column.levels, side)) for side in known]
     else:
-        rules = [(sign, _roundest(known[0].max(), known[1].min())) for sign in "≤>"]
+        rules = [(sign, _roundest(known[0].max(), known[1].min())) for sign in ("<=", ">")]
     return [
         (sign, f"({name} {sign} {text} or missing)" if gaps else f"{name} {sign} {text}")
         for (sign, text), gaps in zip(rules, np.isnan([low.sum(), high.sum()]), strict=True)

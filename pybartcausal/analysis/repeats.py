@@ -27,7 +27,7 @@ class RepeatOptions(TypedDict, total=False):
 
     Attributes:
         seed: Decides folds, shuffles and the refits' seeds. By default, the fit's own seed.
-        n_jobs: Refits run at once, as in joblib. The default, -1, uses every core.
+        n_jobs: Refits run at once, as in joblib. By default, one for each core.
         progress: Whether to show a bar. By default a terminal or notebook gets one.
         chains, burn, draws, thin, trees, prior, preset: For the refits, in place of the fit's.
     """
@@ -58,7 +58,7 @@ class Repeats:
         }
         self.seed = whole_number("seed", self.changes.pop("seed", fit.call.options["seed"]), 0)
         self.n_jobs, self.progress = (
-            self.changes.pop("n_jobs", -1),
+            self.changes.pop("n_jobs", None) or parallel.default_jobs(),
             self.changes.pop("progress", None),
         )
         self.data, self.recipe, self.used, self.y = fit.data, fit.recipe, fit.used, fit.y

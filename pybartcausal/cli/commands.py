@@ -13,6 +13,7 @@ from pybartcausal.cli.output import as_csv, check_target, write_text
 from pybartcausal.cli.predictions import predictions
 from pybartcausal.design.columns.frames import Source
 from pybartcausal.design.formula.syntax import parse
+from pybartcausal.engine.jit import JitDisabledError
 from pybartcausal.fits.base import Fit
 from pybartcausal.readers.labelled import Contents
 from pybartcausal.refitting import MODELS
@@ -39,7 +40,7 @@ class _Commands(click.Group):
                 return super().invoke(context)
             except BrokenPipeError:
                 raise
-            except (ValueError, ImportError, OSError, MemoryError) as error:
+            except (ValueError, ImportError, OSError, MemoryError, JitDisabledError) as error:
                 raise click.ClickException(str(error)) from error
 
 

@@ -1,13 +1,12 @@
 """Where results go. No input is ever written over, and no other file unless that is asked for."""
 
-import os
 from pathlib import Path
 
 import click
 import pandas as pd
 
 from pybartcausal.design.columns.labels import NUMBER
-from pybartcausal.files import replacing
+from pybartcausal.files import check_writable, checked_target, replacing
 
 
 def check_target(target: Path | None, overwrite: bool, *inputs: Path | None) -> None:
@@ -21,8 +20,7 @@ def check_target(target: Path | None, overwrite: bool, *inputs: Path | None) -> 
             raise click.ClickException(
                 f"{target} exists. Give --overwrite to replace it, or another name with --output."
             )
-    if not os.access(folder := target.resolve().parent, os.W_OK):
-        raise click.ClickException(f"Cannot write {target}: {folder} is absent or read-only.")
+    check_writable(checked_target(target).parent, target)
 
 
 def write_text(text: str, target: Path | None) -> None:

@@ -4,13 +4,14 @@ import hashlib
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event, lowering
+from numba.core.caching import FunctionCache
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import register_pass
 from numba.core.typed_passes import NativeLowering
@@ -24,6 +25,10 @@ _STEP: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, **_KERNEL}
 
 as_int = cast(Callable[[Any], int], np.int64)
 """Widens a stored field or a literal, so that numba compiles the callee for one type only."""
+
+
+class JitDisabledError(RuntimeError):
+    """numba was told not to compile."""
 
 
 class _CompactLower(lowering.Lower):
@@ -55,6 +60,23 @@ class _Compact(CompilerBase):
         return [manager]
 
 
+class _DispensableCache(FunctionCache):
+    """A cache whose damaged files are compiled anew, and whose disk may be full."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # pickle has many errors for a file that is cut short
+            with suppress(OSError):
+                for file in Path(self.cache_path).glob(f"{self._impl.filename_base}.*nb[ic]"):
+                    file.unlink()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):  # saving reads the index too
+            super().save_overload(sig, data)
+
+
 def step(function: F) -> F:
     """Compile a function that only compiled code calls, and that allocates nothing.
 
@@ -76,15 +98,24 @@ def loop(function: F) -> F:
 
 def kernel(function: F, **options: Any) -> F:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    compiled = numba.njit(nogil=True, **_KERNEL, **options)(function)
     config: Any = numba.config
+    if config.DISABLE_JIT:
+        return cast(F, wraps(function)(lambda *_, **__: _refuse_to_interpret()))
+    compiled = numba.njit(nogil=True, **_KERNEL, **options)(function)
     usual = config.CACHE_DIR
     root = usual or user_cache_dir("pybartcausal", appauthor=False)
     config.CACHE_DIR = str(Path(root, _source_hash(Path(function.__code__.co_filename))))
     with suppress(RuntimeError):  # no folder is writable: compile in every process
-        compiled.enable_caching()
+        compiled._cache = _DispensableCache(function)
     config.CACHE_DIR = usual
     return cast(F, compiled)
+
+
+def _refuse_to_interpret() -> None:
+    raise JitDisabledError(
+        "NUMBA_DISABLE_JIT is set, but pybartcausal's trees use vector instructions that only "
+        "compiled code has. Unset it, and start Python again."
+    )
 
 
 def compact_kernel(function: F) -> F:

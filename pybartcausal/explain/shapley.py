@@ -16,6 +16,7 @@ from pybartcausal.posterior.draws import Posterior
 from pybartcausal.posterior.summary import as_text
 from pybartcausal.predictors.expansion import MEAN_PIECES, ProductExpansion, Rows, has_link, nested
 from pybartcausal.predictors.surface import Surface
+from pybartcausal.printing import printable
 
 BLOCK_CELLS = 4_000_000
 """Draws × inputs × rows computed at once."""
@@ -197,7 +198,8 @@ class Shap:
             f"SHAP values of the {self.of}{scale}: {len(self.index):,} rows × {len(self.inputs):,}"
         )
         table = as_text(self.importance(None).head(10).set_axis(["Mean |SHAP|"], axis=1))
-        return f"{head} inputs\n{table}\nSee .to_frame(), .base, .intervals() and .importance()"
+        more = "See .to_frame(), .base, .intervals() and .importance()"
+        return printable(f"{head} inputs\n{table}\n{more}")
 
 
 def _mixes_scales(surface: Surface) -> bool:

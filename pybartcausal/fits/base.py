@@ -22,6 +22,7 @@ from pybartcausal.posterior.convergence import Chains
 from pybartcausal.posterior.draws import Posterior
 from pybartcausal.posterior.summary import Summary
 from pybartcausal.predictors.forest import TreePart
+from pybartcausal.printing import printable
 from pybartcausal.storage.saving import save
 
 
@@ -232,7 +233,7 @@ class Fit:
         )
 
     def __repr__(self) -> str:
-        return f"{self.title}: {self.call.formula}\n{self._rows_line()}; see .summary()"
+        return printable(f"{self.title}: {self.call.formula}\n{self._rows_line()}; see .summary()")
 
 
 def split_shares(counts: pd.DataFrame) -> pd.DataFrame:

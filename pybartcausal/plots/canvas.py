@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.text import Text
+
+from pybartcausal.plots import fonts
 
 BLUE, RED, GREEN, ORANGE, PINK, SKY = COLOURS = (
     "#0072B2",
@@ -46,6 +49,8 @@ def label(ax: Axes, x: object, y: object, title: str = "") -> Axes:
     box = ax.get_legend()
     above = 72 * box.get_window_extent().height / ax.figure.dpi if box and title else 0
     ax.set_title(_wrapped(title, 60), loc="left", fontsize="medium", pad=6 + above, **AS_TEXT)
+    fonts.cover(child for child in ax.get_children() if isinstance(child, Text))
+    fonts.cover([ax.xaxis.label, ax.yaxis.label])
     return ax
 
 
@@ -73,6 +78,7 @@ def name_ticks(ax: Axes, axis: str, names: Iterable[object], shorten: bool = Tru
     else:
         crowded = max(map(len, texts), default=0) * 0.6 * size > room
         ax.set_xticks(range(0, len(texts), every), texts[::every], rotation=90 * crowded, **style)
+    fonts.cover(ax.get_yticklabels() if axis == "y" else ax.get_xticklabels())
 
 
 def legend(ax: Axes, handles: Sequence[Any], names: Iterable[object], title: object = None) -> None:
@@ -98,6 +104,7 @@ def legend(ax: Axes, handles: Sequence[Any], names: Iterable[object], title: obj
     )
     for text, name in zip(box.get_texts(), texts, strict=True):
         text.set(text=name, **AS_TEXT)
+    fonts.cover(box.get_texts())
 
 
 def series_style(number: int) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike, NDArray
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
-from pybartcausal.plots import canvas
+from pybartcausal.plots import canvas, fonts
 from pybartcausal.plots.canvas import BLUE, COLOURS, GREY, MARKERS, RED, SKY
 from pybartcausal.posterior.intervals import check_level
 
@@ -246,7 +246,9 @@ def heatmap(frame: pd.DataFrame, what: str, title: str = "", ax: Axes | None = N
     """A frame's cells as colours; the names of its index and columns label the axes."""
     ax = canvas.axes(ax, frame.index, max(20 / len(frame), 1.6))
     image = ax.imshow(frame.to_numpy(float), cmap=canvas.RAMP, aspect="auto")
-    ax.figure.colorbar(image, ax=ax).set_label(what, **canvas.AS_TEXT)
+    bar = ax.figure.colorbar(image, ax=ax)
+    bar.set_label(what, **canvas.AS_TEXT)
+    fonts.cover([bar.ax.yaxis.label])
     for axis, names in (("x", frame.columns), ("y", frame.index)):
         texts = (f"{name:.4g}" if isinstance(name, float) else name for name in names)
         canvas.name_ticks(ax, axis, texts)

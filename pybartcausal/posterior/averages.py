@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from pybartcausal.memory import require_memory
 from pybartcausal.posterior.convergence import Chains
 from pybartcausal.posterior.draws import Posterior
 from pybartcausal.posterior.surface_draws import SurfacePosterior
@@ -24,15 +25,18 @@ class Average(Posterior):
     def contrast(self, first: Any = None, second: Any = None) -> Posterior:
         """The difference between two groups, or between every pair of groups."""
         labels = self.index.tolist()
-        pairs = [(first, second)]
+        pairs, place = [(first, second)], {label: at for at, label in enumerate(labels)}
         if first is None and second is None:
+            advice = "Name two groups, as in contrast(first, second), or use fewer groups"
+            size = 12 * self.chains.total * len(labels) ** 2
+            require_memory(f"Every contrast among {len(labels):,} groups", {advice: size})
             pairs = [(later, earlier) for earlier, later in combinations(labels, 2)]
-        for label in (label for pair in pairs for label in pair if label not in labels):
+        for label in (label for pair in pairs for label in pair if label not in place):
             raise ValueError(f"There is no group {label!r}; the groups are {labels}.")
         if not pairs:
             raise ValueError("A contrast needs two groups: ask for the average with by=.")
         draws = self.draws.reshape(self.chains.total, -1)
-        ends = np.array([[labels.index(label) for label in pair] for pair in pairs])
+        ends = np.array([[place[label] for label in pair] for pair in pairs])
         names = [f"{one} - {other}" for one, other in pairs]
         gaps = draws[:, ends[:, 0]] - draws[:, ends[:, 1]]
         return Posterior.of(gaps, names, self.chains, f"differences in {self.name}")

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pybartcausal.memory import require_memory
 from pybartcausal.posterior.convergence import Chains, diagnose
 from pybartcausal.posterior.intervals import check_level
+from pybartcausal.printing import printable
 
 Blocks = Callable[[], Iterable[tuple[NDArray | slice, NDArray]]]
 """Yields positions among the items, with the draws (all chains × those items)."""
@@ -90,5 +91,5 @@ class Posterior:
     def __repr__(self) -> str:
         head = f"Posterior of {self.name}: {self.chains.count} chains × {self.chains.draws} draws"
         if len(self) > 20:
-            return f"{head} × {len(self):,} items; see .to_frame(), .mean() and .draws"
-        return f"{head}\n{self.to_frame()}"
+            return printable(f"{head} × {len(self):,} items; see .to_frame(), .mean() and .draws")
+        return printable(f"{head}\n{self.to_frame()}")

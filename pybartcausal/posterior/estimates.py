@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pybartcausal.posterior.intervals import check_level, critical_value
+from pybartcausal.printing import printable
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,4 +69,4 @@ class Estimates:
         )
 
     def __repr__(self) -> str:
-        return repr(self.to_frame())
+        return printable(repr(self.to_frame()))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pybartcausal.posterior.markup import Cells, Html, Latex, Markdown, Markup
+from pybartcausal.printing import printable
 
 _HEADINGS = {
     "estimate": "Estimate",
@@ -72,7 +73,8 @@ class Summary:
             for texts in (list(self.lines), [f"Note: {note}" for note in self.notes])
         )
         blocks = [markup.title(self.title), *tables[:1], *lines, *tables[1:], *notes]
-        return "\n\n".join(blocks) + "\n"
+        text = "\n\n".join(blocks) + "\n"
+        return text if isinstance(markup, Latex) else printable(text, "xmlcharrefreplace")
 
     def __repr__(self) -> str:
         tables = [
@@ -81,9 +83,8 @@ class Summary:
         ]
         lines = "\n".join(map(_wrap, self.lines))
         notes = "\n".join(_wrap(f"Note: {note}") for note in self.notes)
-        return "\n\n".join(
-            filter(None, [_wrap(self.title), *tables[:1], lines, *tables[1:], notes])
-        )
+        blocks = _wrap(self.title), *tables[:1], lines, *tables[1:], notes
+        return printable("\n\n".join(filter(None, blocks)))
 
 
 def _wrap(text: str) -> str:

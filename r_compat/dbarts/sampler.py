@@ -260,7 +260,7 @@ class dbartsSampler(State):
 
     def __repr__(self) -> str:
         rows, control = len(self.data.y), self.control
-        return f"dbarts sampler: {control.n_chains} × {control.n_trees} trees on {rows:,} rows"
+        return f"dbarts sampler: {control.n_chains} x {control.n_trees} trees on {rows:,} rows"
 
 
 def _not_in_place(result: Any) -> None:

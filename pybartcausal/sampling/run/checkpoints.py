@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pybartcausal.files import FilePath, replacing
+from pybartcausal.files import FilePath, check_writable, naming, replacing
 
 LAYOUT = 2
 """Raise it when a snapshot's arrays change their meaning: earlier ones are then passed over."""
@@ -42,7 +42,9 @@ class Snapshots:
         folder = Path(checkpoint).expanduser().resolve()
         if folder.is_file():
             raise NotADirectoryError(f"checkpoint must be a folder, and {checkpoint} is a file.")
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with naming(checkpoint):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        check_writable(folder, checkpoint)
         return cls(folder)
 
     def seed(self) -> int:

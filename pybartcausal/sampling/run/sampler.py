@@ -33,8 +33,8 @@ class SamplerOptions(TypedDict, total=False):
         draws: Draws kept per chain.
         thin: Sweeps per kept draw.
         seed: A whole number. The draws are the same at any `n_jobs`.
-        n_jobs: The cores to use, as in joblib; by default all. Chains run at once, and on large
-            data any cores to spare help within the chains.
+        n_jobs: The cores to use, as in joblib; by default all, or as `joblib.parallel_config` says.
+            Chains run at once, and on large data any cores to spare help within the chains.
         progress: Whether to show a bar. By default a terminal or notebook gets one for a fit that
             takes over a second.
     """
@@ -57,7 +57,7 @@ class Sampler:
     draws: int = 250
     thin: int = 4
     seed: int = 0
-    n_jobs: int = -1
+    n_jobs: int = field(default_factory=parallel.default_jobs)
     progress: bool | None = None
     stage: tuple[int, ...] = ()
     """Which of a fit's inner models this is, as a path of `SeedSequence.spawn` numbers."""
