@@ -180,7 +180,7 @@ def test_text_in_csv_output_is_no_formula(run):
         ("fit 'y ~ x | z' study.csv --set prior=3", "prior can only be given from Python"),
         ("fit 'y ~ x | z' study.csv --keep shool", "Did you mean 'school'"),
         ("fit 'y ~ x | z' study.csv --missing sise=9", "Did you mean 'size'"),
-        ("fit 'y ~ x | z' study.csv -o absent/fit.pbc", "absent or read-only"),
+        ("fit 'y ~ x | z' study.csv -o absent/fit.pbc", "there is no folder"),
         ("fit 'y ~ x | z' study.csv --waves a,b", "needs --time"),
         ("fit 'y ~ x | z' study.csv --date-format dd/mm/yyyy", "strftime's codes"),
         ("report study.csv", "not a file that pybartcausal saved"),
