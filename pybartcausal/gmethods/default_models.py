@@ -10,7 +10,7 @@ from pybartcausal.gmethods.grid import PanelArrays, check_size, filled, on_grid,
 from pybartcausal.gmethods.problem import Columns, Nuisance, Problem
 
 
-def adjusters(grid: PanelArrays, history: int, wave_effects: bool) -> np.ndarray:
+def adjusters(grid: PanelArrays, history: int) -> np.ndarray:
     """What is known before each wave's treatment: (columns, waves, units)."""
     waves, units = grid.y.shape
     changing = grid.covariates[varies(grid.covariates, 1).any(axis=1)]
@@ -18,7 +18,7 @@ def adjusters(grid: PanelArrays, history: int, wave_effects: bool) -> np.ndarray
     treatment = np.where(np.isnan(grid.treatment).all(axis=2, keepdims=True), 0.0, grid.treatment)
     past = np.concatenate([treatment, outcome, changing])
     lags = range(1, min(history, waves - 1) + 1)
-    check_size(len(grid.covariates) + len(lags) * len(past) + waves * wave_effects, grid.panel)
+    check_size(len(grid.covariates) + len(lags) * len(past), grid.panel)
     # Before the first wave nobody is treated; the rest take their means, which scales well.
     start = np.nanmean(past, axis=(1, 2), keepdims=True)
     start[: len(treatment)] = 0.0
@@ -27,9 +27,6 @@ def adjusters(grid: PanelArrays, history: int, wave_effects: bool) -> np.ndarray
         parts.append(
             np.concatenate([np.broadcast_to(start, (len(past), k, units)), past[:, :-k]], 1)
         )
-    if wave_effects:
-        indicators = np.eye(waves)[grid.first + 1 :, :, None]
-        parts.append(np.broadcast_to(indicators, (len(indicators), waves, units)))
     return np.concatenate(parts)
 
 
@@ -40,13 +37,14 @@ def assemble(
     final: bool,
     pooled: bool,
     max_lag: int | None,
+    wave_effects: bool,
     propensity: object,
     propensity_terms: str | None,
     censoring_terms: str | None,
 ) -> Problem:
     """The problem whose outcome model has the columns `x`."""
     used = slice(grid.first, None)
-    treatment_model = _treatment_model(grid, x, propensity, propensity_terms)
+    treatment_model = _treatment_model(grid, x, propensity, propensity_terms, wave_effects)
     dropout_x = (
         np.concatenate([x, grid.treatment])
         if censoring_terms is None
@@ -54,34 +52,33 @@ def assemble(
     )
     dropout_x, y = dropout_x[:, used], grid.y[used]
     columns = Columns.of(
-        x[:, used], treatment_model.columns.rows & np.isfinite(dropout_x).all(axis=0)
+        x[:, used], treatment_model.columns.rows & np.isfinite(dropout_x).all(axis=0), wave_effects
     )
-    outcomes = [len(y) - 1] if final else np.flatnonzero(varies(y, 1)).tolist()
+    outcomes = np.array([len(y) - 1]) if final else np.flatnonzero(varies(y, 1))
+    by_wave = wave_effects and censoring_terms is None
 
     lost = np.isnan(y) & np.isin(np.arange(len(y)), outcomes)[:, None]
     if grid.lost is not None:
         lost |= grid.lost[used]
-    before = _dropout_model("missing outcomes", dropout_x, columns.rows, lost)
+    before = _dropout_model("missing outcomes", dropout_x, columns.rows, lost, by_wave)
     leaves = np.zeros_like(lost)
     leaves[:-1] = ~columns.rows[1:]
     if censoring_terms is None and leaves.any():
         dropout_x = np.concatenate([dropout_x, _latest_outcome(y)])
-    after = _dropout_model("drop-out", dropout_x, columns.rows & ~lost, leaves)
+    after = _dropout_model("drop-out", dropout_x, columns.rows & ~lost, leaves, by_wave)
 
-    if final:
-        steps = problem.final_outcome_steps([columns] * len(y), pooled)
-    else:
-        count = len(y) if max_lag is None else min(max_lag + 1, len(y))
-        steps = problem.repeated_outcome_steps([columns] * count, outcomes, pooled)
+    count = len(y) if max_lag is None else min(max_lag + 1, len(y))
     return Problem.of(
         y=y,
+        pooled=pooled,
         binary=grid.binary_outcome,
         treatment=grid.treatment[:, used],
         modifiers=grid.modifiers[:, used],
         linked=columns.rows,
         propensity=treatment_model,
         losses=(before, after),
-        steps=steps,
+        steps=problem.steps_of([columns] * count, outcomes, final, pooled),
+        outcomes=outcomes,
     )
 
 
@@ -91,7 +88,7 @@ def _latest_outcome(y: np.ndarray) -> np.ndarray:
 
 
 def _treatment_model(
-    grid: PanelArrays, x: np.ndarray, known: object, terms: str | None
+    grid: PanelArrays, x: np.ndarray, known: object, terms: str | None, wave_effects: bool
 ) -> Nuisance:
     recipe, used = grid.recipe, slice(grid.first, None)
     family = regression.logistic if grid.treatment_levels else regression.linear
@@ -101,9 +98,9 @@ def _treatment_model(
         # Refuses terms that read the wave's own outcome or treatment.
         formula = f"{recipe.outcome_source} ~ {terms} | {recipe.treatment_source}"
         build(formula, grid.frame, causal=True, panel=grid.panel, binary_treatment=False)
-        x = grid.terms(terms)
+        x, wave_effects = grid.terms(terms), False
     if known is None:
-        return Nuisance.of("treatment", x[:, used], grid.treatment[:, used], family)
+        return Nuisance.of("treatment", x[:, used], grid.treatment[:, used], family, wave_effects)
     if len(grid.treatment) > 1:
         raise ValueError(
             "propensity holds one value per row, so it needs a two-level treatment or a dose."
@@ -117,10 +114,11 @@ def _treatment_model(
 
 
 def _dropout_model(
-    name: str, x: np.ndarray, at_risk: np.ndarray, lost: np.ndarray
+    name: str, x: np.ndarray, at_risk: np.ndarray, lost: np.ndarray, wave_effects: bool
 ) -> Nuisance | None:
     """A pooled logistic model over the waves in which anybody is lost."""
     at_risk = at_risk & (at_risk & lost).any(axis=1, keepdims=True)
     if not at_risk.any():
         return None
-    return Nuisance.of(name, x, np.where(at_risk, lost, np.nan)[None], regression.logistic)
+    y = np.where(at_risk, lost, np.nan)[None]
+    return Nuisance.of(name, x, y, regression.logistic, wave_effects)

@@ -10,7 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pybartcausal.gmethods import regression
-from pybartcausal.gmethods.problem import Nuisance, Problem, Span, Step, interact
+from pybartcausal.gmethods.pairs import LagPairs, Pairs, PooledPairs, Staying
+from pybartcausal.gmethods.problem import Nuisance, Problem, Step, interact
+from pybartcausal.gmethods.regressors import Regressors
 
 NOT_IDENTIFIED = "the treatment does not vary once the other terms are held fixed"
 NO_SOLUTION = "the risk-ratio equation did not converge (too few events for its terms)"
@@ -26,8 +28,8 @@ class StepFit:
     """One solved step. Its rows are (waves of the step × units), flattened."""
 
     step: Step
-    earlier: np.ndarray  # the parameters that gave H
-    x: np.ndarray  # covariates, then propensity × modifiers, then treatment × modifiers
+    pairs: Pairs
+    x: Regressors  # covariates, then propensity × modifiers, then treatment × modifiers
     h: np.ndarray
     weight: np.ndarray
     fit: regression.GlmFit
@@ -56,8 +58,10 @@ class Estimator:
         self.average = np.full((problem.blocks, len(problem.treatment)), np.nan)
         self.propensity = interact(self._mean(problem.propensity), problem.modifiers)
         reached = problem.linked * self._inverse_survival(problem.loss_before)
-        self._at_outcome = reached * problem.y_seen
-        self._at_next_wave = reached * self._inverse_survival(problem.loss_after)
+        self._staying = Staying(
+            reached * self._inverse_survival(problem.loss_after),
+            reached * problem.y_seen * self.counts,
+        )
 
     @property
     def solutions(self) -> dict[str, np.ndarray]:
@@ -71,66 +75,55 @@ class Estimator:
 
     def run(self) -> Iterator[StepFit]:
         """Solve the steps in turn, and stop at one that fails."""
-        for step in self.problem.steps:
+        for step, pairs in self.paired_steps():
             try:
-                yield self.solve(step)
+                yield self.solve(step, pairs)
             except StepFailure as failure:
                 self.failure = str(failure)
                 self.psi[step.block] = self.average[step.block] = np.nan
                 return
 
-    def pairs(self, span: Span, step: Step, psi: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The weight and H of each pair in a span, both (treatment waves, units)."""
-        problem, end, count = self.problem, span.outcome, span.stop - span.first
-        weight = np.empty((end + 1 - span.first, len(self.counts)))
-        removed = np.zeros_like(weight)
-        weight[-1] = self._at_outcome[end] * self.counts
-        for j in range(len(weight) - 2, -1, -1):
-            t = span.first + j
-            weight[j] = weight[j + 1] * self._at_next_wave[t]
-            removed[j] = removed[j + 1] + psi[span.blocks[j]] @ problem.exposure[:, t + 1]
-        y, removed = problem.y[end], removed[:count]
-        h = y * np.exp(-removed) if problem.binary else y - removed
-        return weight[:count] * step.columns.rows[span.first : span.stop], h
+    def paired_steps(self) -> Iterator[tuple[Step, Pairs]]:
+        """Each step with its pairs. It must be solved before the next is asked for."""
+        problem, earlier = self.problem, None
+        for step in problem.steps:
+            if problem.pooled:
+                yield step, PooledPairs(problem, step, self._staying, self.psi)
+            else:
+                yield step, (earlier := LagPairs(problem, step, self._staying, self.psi, earlier))
 
-    def collapse(self, step: Step) -> tuple[np.ndarray, np.ndarray]:
-        """Total weight and mean H of the pairs that start at each row.
+    def regression_of(self, step: Step, pairs: Pairs) -> tuple[Regressors, np.ndarray, np.ndarray]:
+        """The regressors, mean H and total weight of the pairs that start at each row.
 
         Those pairs share their regressors and both scores are linear in H, so a regression on the
         means gives the answer of one on all pairs, from far fewer rows.
         """
-        first = step.waves.start
-        total = np.zeros(self.problem.y[step.waves].shape)
-        weighted = np.zeros_like(total)
-        for span in step.spans:
-            weight, h = self.pairs(span, step, self.psi)
-            total[span.first - first : span.stop - first] += weight
-            weighted[span.first - first : span.stop - first] += weight * h
-        return total, np.divide(weighted, total, out=weighted, where=total > 0)
-
-    def solve(self, step: Step) -> StepFit:
-        """Estimate the step's block of parameters."""
-        problem, waves, size = self.problem, step.waves, self.psi.shape[1]
-        weight, h = (array.ravel() for array in self.collapse(step))
+        problem, waves, weight = self.problem, step.waves, pairs.total
         if not weight.any():
             raise StepFailure(NO_ROWS)
-        guide = [] if step.guide is None else [step.guide[None]]
-        parts = [step.columns.x[:, waves], *guide, self.propensity[:, waves]]
-        x = np.concatenate([*parts, problem.exposure[:, waves]]).reshape(-1, len(weight))
-        name = f"step {len(self.fits)}"
-        family = regression.log_ratio if problem.binary else regression.linear
-        fit = regression.fit(family, x, h[None], weight, start=self.starts.get(name))
+        h = np.divide(pairs.weighted, weight, out=np.zeros_like(weight), where=weight > 0)
+        guide = [] if step.guide is None else [step.guide]
+        causal = self.propensity[:, waves], problem.exposure[:, waves]
+        x = step.columns.regressors(waves, *guide, *causal)
+        if problem.binary and x.waves > 1:  # a wave without events says nothing of a ratio
+            x.x[:, np.repeat(~h.any(axis=1), h.shape[1])] = 0.0
+        return x, h.ravel(), weight.ravel()
+
+    def solve(self, step: Step, pairs: Pairs) -> StepFit:
+        """Estimate the step's block of parameters."""
+        size, name = self.psi.shape[1], f"step {step.gap}"
+        x, h, weight = self.regression_of(step, pairs)
+        fit = regression.fit(self.problem.family, x, h[None], weight, start=self.starts.get(name))
         self.fits[name] = fit
         if not fit.kept[-size:].all():
-            varied = regression.independent_columns((x * weight) @ x.T)[-size:].all()
-            raise StepFailure(NO_SOLUTION if varied else NOT_IDENTIFIED)
+            varied = regression.independent_columns(x.gram(weight), x.waves)[-size:].all()
+            raise StepFailure(NO_SOLUTION if varied or not h.any() else NOT_IDENTIFIED)
         if not fit.converged or fit.separated:
             raise StepFailure(NO_SOLUTION)
-        earlier = self.psi.copy()
         self.psi[step.block] = fit.coef[0, -size:]
         constant, per_h = self.row_effects(step)
         self.average[step.block] = (constant + per_h * h) @ weight / weight.sum()
-        return StepFit(step, earlier, x, h, weight, fit)
+        return StepFit(step, pairs, x, h, weight, fit)
 
     def row_effects(self, step: Step) -> tuple[np.ndarray, np.ndarray]:
         """Each level's effect on a row as `constant + per_h * H`, both (levels, rows of the step).
@@ -148,11 +141,11 @@ class Estimator:
     def _mean(self, model: Nuisance) -> np.ndarray:
         mean = model.known
         if mean is None:
-            x, y = (array.reshape(len(array), -1) for array in (model.columns.x, model.y))
+            x, y = model.columns.regressors(), model.y.reshape(len(model.y), -1)
             weight = (model.columns.rows * self.counts).ravel()
             fit = regression.fit(model.family, x, y, weight, start=self.starts.get(model.name))
             self.fits[model.name] = fit
-            mean = (y - model.family(fit.coef @ x, y)[1]).reshape(model.y.shape)
+            mean = (y - model.family(x.predict(fit.coef), y)[1]).reshape(model.y.shape)
         self.means[model.name] = mean
         return mean
 

@@ -74,10 +74,11 @@ def gest(
     }
     problem = default_models.assemble(
         panel,
-        default_models.adjusters(panel, history, wave_effects),
+        default_models.adjusters(panel, history),
         final=final,
         pooled=pooled,
         max_lag=max_lag,
+        wave_effects=wave_effects,
         **own,
     )
     if nuisance == "bart":

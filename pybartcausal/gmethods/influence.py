@@ -8,6 +8,7 @@ import numpy as np
 
 from pybartcausal.gmethods import regression
 from pybartcausal.gmethods.estimator import Estimator, StepFit
+from pybartcausal.gmethods.pairs import on_waves
 from pybartcausal.gmethods.problem import Nuisance
 
 
@@ -41,13 +42,14 @@ class Influence:
 
     def _of_parameters(self, solved: StepFit) -> np.ndarray:
         size, x, kept = len(self.problem.exposure), solved.x, solved.fit.kept
-        eta = solved.fit.coef @ x
-        family = regression.log_ratio if self.problem.binary else regression.linear
-        _, residual, curvature = family(eta, solved.h[None])
-        hessian = regression.hessian(x, x * solved.weight, curvature)[np.ix_(kept, kept)]
-        inverse = np.zeros((size, len(x)))  # the causal parameters' rows of the inverse Hessian
-        inverse[:, kept] = regression.solve_hessian(hessian, np.eye(len(hessian))[:, -size:]).T
-        lever = inverse @ x
+        eta = x.predict(solved.fit.coef)
+        _, residual, curvature = self.problem.family(eta, solved.h[None])
+        causal = np.eye(len(x), size, size - len(x))
+        # The causal parameters' rows of the inverse Hessian.
+        inverse = regression.solve_hessian(
+            x.hessian(solved.weight, curvature), causal, kept, x.waves
+        ).T
+        lever = x.predict(inverse)
         if self.problem.binary:
             total = self._of_sum(solved, -lever, lever * np.exp(-eta))
         else:
@@ -55,7 +57,7 @@ class Influence:
         if self.problem.propensity.known is None:
             # The propensity is a regressor, so it moves the score's direction and the residual.
             own = slice(-2 * size, -size)
-            slope = inverse[:, own, None] * residual
+            slope = inverse[:, own, None] * (residual * x.x[0])
             slope -= solved.fit.coef[0, own, None] * (lever * curvature[0])[:, None]
             total += self._through_propensity(solved, slope * solved.weight)
         return total
@@ -66,7 +68,7 @@ class Influence:
         average = self.estimator.average[step.block]
         modifiers = problem.modifiers[:, step.waves].reshape(len(problem.modifiers), -1)
         if problem.binary:
-            exposure, psi = solved.x[-len(of_psi) :], self.estimator.psi[step.block]
+            exposure, psi = solved.x.x[-len(of_psi) :], self.estimator.psi[step.block]
             untreated = solved.weight * solved.h * np.exp(-psi @ exposure)
             own = (untreated * np.exp(psi.reshape(levels, -1) @ modifiers)) @ modifiers.T
             shared = (per_h * solved.weight * solved.h) @ exposure.T
@@ -78,55 +80,41 @@ class Influence:
 
     def _of_sum(self, solved: StepFit, constant: np.ndarray, per_h: np.ndarray) -> np.ndarray:
         """The influence on Σ weight · (constant + per_h · H) over the step's pairs."""
-        problem, step, size = self.problem, solved.step, len(self.problem.exposure)
+        problem, pairs, size = self.problem, solved.pairs, len(self.problem.exposure)
         constant, per_h = (a.reshape(len(a), -1, problem.y.shape[1]) for a in (constant, per_h))
-        total = np.zeros((len(constant), problem.y.shape[1]))
-        # Sums of the terms whose weight holds each wave's chance of staying, before and after.
-        before, after = np.zeros((2, len(constant), *problem.y.shape))
-        by_block = np.zeros((problem.blocks, len(constant), size))
-        for span in step.spans:
-            weight, h = self.estimator.pairs(span, step, solved.earlier)
-            terms, slopes = np.zeros((2, *total.shape))
-            for j, t in enumerate(range(span.first, span.outcome + 1)):
-                if j > 0:
-                    by_block[span.blocks[j - 1]] -= slopes @ problem.exposure[:, t].T
-                if t < span.stop:
-                    row = t - step.waves.start
-                    terms += weight[j] * (constant[:, row] + per_h[:, row] * h[j])
-                    slopes += weight[j] * per_h[:, row] * (h[j] if problem.binary else 1.0)
-                before[:, t] += terms
-                if t < span.outcome:
-                    after[:, t] += terms
-            total += terms
-        total += np.tensordot(by_block, self.values[:, :size], axes=([0, 2], [0, 1]))
-        for model, sums in ((problem.loss_before, before), (problem.loss_after, after)):
+        starts = constant * pairs.total + per_h * pairs.weighted
+        total = starts.sum(axis=1)
+        total += np.tensordot(pairs.gradient(per_h), self.values[:, :size], axes=([0, 2], [0, 1]))
+        if not any(model.known is None for model in problem.nuisances[1:]):
+            return total
+        # Sums of the terms whose weight holds each wave's chance of staying, after and before.
+        ends = pairs.by_outcome(constant, per_h)
+        after = (on_waves(starts, solved.step.waves, problem) - ends).cumsum(axis=1)
+        for model, sums in ((problem.loss_before, after + ends), (problem.loss_after, after)):
             if model is not None and model.known is None:
                 # d log(1 / survival) = hazard · d(linear predictor)
-                sums = sums * self.estimator.means[model.name]
-                slope = np.tensordot(sums, model.columns.x, axes=([1, 2], [1, 2]))
-                total += slope[:, self.estimator.fits[model.name].kept] @ self._nuisance[model.name]
+                slope = (sums * self.estimator.means[model.name]).reshape(len(sums), -1)
+                total += model.columns.regressors().sums(slope) @ self._nuisance[model.name]
         return total
 
     def _through_propensity(self, solved: StepFit, slope: np.ndarray) -> np.ndarray:
         """`slope` (parameters, levels × modifiers, rows) is the score's gradient in the latter."""
-        model, waves = self.problem.propensity, solved.step.waves
-        fit = self.estimator.fits[model.name]
-        x, y, modifiers = (
-            array[:, waves].reshape(len(array), -1)
-            for array in (model.columns.x, model.y, self.problem.modifiers)
-        )
-        by_level = (slope.reshape(len(slope), len(y), *modifiers.shape) * modifiers).sum(axis=2)
-        by_logit = np.einsum("akr,klr->alr", by_level, model.family(fit.coef @ x, y)[2])
-        return (by_logit @ x.T)[..., fit.kept].reshape(len(slope), -1) @ self._nuisance[model.name]
+        problem, waves = self.problem, solved.step.waves
+        model = problem.propensity
+        modifiers = problem.modifiers[:, waves].reshape(len(problem.modifiers), -1)
+        by_level = (slope.reshape(len(slope), -1, *modifiers.shape) * modifiers).sum(axis=2)
+        by_level = by_level.reshape(*by_level.shape[:2], -1, problem.y.shape[1])
+        by_logit = np.einsum("aktn,kltn->altn", by_level, self._curvature[:, :, waves])
+        by_logit = on_waves(by_logit.reshape(-1, *by_logit.shape[2:]), waves, problem)
+        sums = model.columns.regressors().sums(by_logit.reshape(len(by_logit), -1))
+        return sums.reshape(len(slope), -1) @ self._nuisance[model.name]
 
     def _of_nuisance(self, model: Nuisance) -> np.ndarray:
-        fit = self.estimator.fits[model.name]
-        grid = model.columns.x[fit.kept]  # zero on the rows outside the model
-        x = grid.reshape(len(grid), -1)
-        _, residual, curvature = model.family(
-            fit.coef[:, fit.kept] @ x, model.y.reshape(-1, x.shape[1])
-        )
-        scores = np.einsum("ktn,ptn->kpn", residual.reshape(model.y.shape), grid)
-        return regression.solve_hessian(
-            regression.hessian(x, x, curvature), scores.reshape(-1, grid.shape[-1])
-        )
+        fit, (levels, _, units) = self.estimator.fits[model.name], model.y.shape
+        x = model.columns.regressors()  # zero on the rows outside the model
+        _, residual, curvature = model.family(x.predict(fit.coef), model.y.reshape(levels, -1))
+        if model is self.problem.propensity:
+            self._curvature = curvature.reshape(levels, *model.y.shape)
+        scores = x.unit_sums(residual, units).reshape(-1, units)
+        hessian = x.hessian(x.x[0], curvature)
+        return regression.solve_hessian(hessian, scores, np.tile(fit.kept, levels), x.waves)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pybartcausal.gmethods import regression
+from pybartcausal.gmethods.regressors import Regressors
 
 
 @dataclass(frozen=True)
@@ -14,12 +15,20 @@ class Columns:
 
     x: np.ndarray
     rows: np.ndarray
+    wave_effects: bool = False  # each wave has its own intercept
 
     @classmethod
-    def of(cls, x: np.ndarray, rows: np.ndarray | bool = True) -> "Columns":
+    def of(
+        cls, x: np.ndarray, rows: np.ndarray | bool = True, wave_effects: bool = False
+    ) -> "Columns":
         """Standardise `x`, which holds NaN where a value is missing."""
         complete = np.isfinite(x).all(axis=0) & rows
-        return cls(regression.with_intercept(x, complete), complete)
+        return cls(regression.with_intercept(x, complete), complete, wave_effects)
+
+    def regressors(self, waves: slice = slice(None), *more: np.ndarray) -> Regressors:
+        """The design at some waves, with `more` columns (columns, those waves, units) last."""
+        x = np.concatenate([self.x[:, waves], *more]) if more else self.x[:, waves]
+        return Regressors(x.reshape(len(x), -1), x.shape[1] if self.wave_effects else 1)
 
 
 @dataclass(frozen=True)
@@ -33,35 +42,31 @@ class Nuisance:
     known: np.ndarray | None = None  # means shaped like y, to be used as they are
 
     @classmethod
-    def of(cls, name: str, x: np.ndarray, y: np.ndarray, family: regression.Family) -> "Nuisance":
+    def of(
+        cls,
+        name: str,
+        x: np.ndarray,
+        y: np.ndarray,
+        family: regression.Family,
+        wave_effects: bool = False,
+    ) -> "Nuisance":
         """The model over the rows where neither `x` nor `y` holds NaN."""
-        columns = Columns.of(x, np.isfinite(y).all(axis=0))
+        columns = Columns.of(x, np.isfinite(y).all(axis=0), wave_effects)
         return cls(name, columns, np.where(columns.rows, y, 0.0), family)
 
 
 @dataclass(frozen=True)
-class Span:
-    """Pairs of one outcome wave with each of the treatment waves `first` to `stop - 1`."""
-
-    outcome: int
-    first: int
-    stop: int
-    blocks: np.ndarray  # which block of parameters applies to each wave after `first`
-
-
-@dataclass(frozen=True)
 class Step:
-    """One regression of the algorithm: its pairs, its covariates and the block it estimates."""
+    """One regression of the algorithm, on treatments `gap` waves before an outcome.
 
-    spans: tuple[Span, ...]
+    In a pooled model it takes in the nearer treatments too.
+    """
+
+    gap: int
+    waves: slice  # of those treatments
     columns: Columns
-    block: int
-    guide: np.ndarray | None = None  # a further regressor (waves of the step, units), from BART
-
-    @cached_property
-    def waves(self) -> slice:
-        """The treatment waves of the step's pairs."""
-        return slice(min(s.first for s in self.spans), max(s.stop for s in self.spans))
+    block: int  # of the parameters that it estimates
+    guide: np.ndarray | None = None  # further regressors (columns, waves of the step, units)
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,7 @@ class Problem:
 
     y: np.ndarray
     y_seen: np.ndarray
+    pooled: bool
     binary: bool
     treatment: np.ndarray  # (non-reference levels, waves, units)
     modifiers: np.ndarray  # (1 + effect modifiers, waves, units), a constant first
@@ -84,6 +90,7 @@ class Problem:
         cls,
         *,
         y: np.ndarray,
+        pooled: bool,
         binary: bool,
         treatment: np.ndarray,
         modifiers: np.ndarray,
@@ -91,8 +98,12 @@ class Problem:
         propensity: Nuisance,
         losses: tuple[Nuisance | None, Nuisance | None],
         steps: tuple[Step, ...],
+        outcomes: np.ndarray,
     ) -> "Problem":
-        """From arrays that hold NaN where a value is missing; `modifiers` lacks the constant."""
+        """From arrays that hold NaN where a value is missing; `modifiers` lacks the constant.
+
+        `outcomes` are the waves whose outcome is modelled.
+        """
         linked = linked & np.isfinite(treatment).all(axis=0) & np.isfinite(modifiers).all(axis=0)
         # The intercept absorbs the centring, which saves digits when the outcome is far from zero.
         centred = np.nan_to_num(y if binary else y - np.nanmean(y))
@@ -100,7 +111,8 @@ class Problem:
         treatment = np.nan_to_num(treatment)
         return cls(
             centred,
-            np.isfinite(y),
+            np.isfinite(y) & np.isin(np.arange(len(y)), outcomes)[:, None],
+            pooled,
             binary,
             treatment,
             modifiers,
@@ -109,6 +121,11 @@ class Problem:
             *losses,
             steps,
         )
+
+    @property
+    def family(self) -> regression.Family:
+        """Of the steps' regressions."""
+        return regression.log_ratio if self.binary else regression.linear
 
     @property
     def nuisances(self) -> list[Nuisance]:
@@ -121,6 +138,11 @@ class Problem:
         return interact(self.treatment, self.modifiers)
 
     @cached_property
+    def exposure_spectrum(self) -> np.ndarray:
+        """The conjugate Fourier transform over the waves: (frequencies, units, parameters)."""
+        return np.fft.rfft(self.exposure, axis=1).conj().transpose(1, 2, 0)
+
+    @cached_property
     def blocks(self) -> int:
         """How many sets of causal parameters there are: one, or one per lag or wave."""
         return 1 + max(step.block for step in self.steps)
@@ -131,27 +153,20 @@ def interact(levels: np.ndarray, modifiers: np.ndarray) -> np.ndarray:
     return (levels[:, None] * modifiers).reshape(-1, *levels.shape[1:])
 
 
-def final_outcome_steps(columns: list[Columns], pooled: bool) -> tuple[Step, ...]:
-    """Work back from the last wave; `columns[t]` serves the step that reaches wave t."""
-    last = len(columns) - 1
-    steps = []
-    for t in range(last, -1, -1):
-        later = np.arange(t + 1, last + 1)
-        span = Span(last, t, last + 1, 0 * later) if pooled else Span(last, t, t + 1, later)
-        steps.append(Step((span,), columns[t], 0 if pooled else t))
-    return tuple(steps)
-
-
-def repeated_outcome_steps(
-    columns: list[Columns], outcomes: list[int], pooled: bool
+def steps_of(
+    columns: list[Columns], outcomes: np.ndarray, final: bool, pooled: bool
 ) -> tuple[Step, ...]:
-    """Work out from the shortest lag; `columns[gap]` serves treatments `gap` waves back."""
-    steps = []
-    for gap, covariates in enumerate(columns):
-        shorter = np.arange(gap - 1, -1, -1)
-        if pooled:
-            spans = [Span(e, max(e - gap, 0), e + 1, 0 * shorter[:e]) for e in outcomes]
-        else:
-            spans = [Span(e, e - gap, e - gap + 1, shorter) for e in outcomes if e >= gap]
-        steps.append(Step(tuple(spans), covariates, 0 if pooled else gap))
-    return tuple(steps)
+    """Work back from the waves `outcomes`; `columns[gap]` serves treatments `gap` waves back.
+
+    A block of parameters belongs to a lag or, for a `final` outcome, to a wave.
+    """
+    first, last = int(outcomes[0]), int(outcomes[-1])
+    return tuple(
+        Step(
+            gap,
+            slice(max(first - gap, 0), last + 1 - gap * (not pooled)),
+            covariates,
+            0 if pooled else last - gap if final else gap,
+        )
+        for gap, covariates in enumerate(columns)
+    )

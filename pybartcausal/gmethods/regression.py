@@ -5,9 +5,12 @@ the time. The tests hold these fits to statsmodels' answers.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
+
+from pybartcausal.gmethods.regressors import Regressors
 
 # A family maps the linear predictor and the response, both (responses, rows), to each row's loss,
 # minus its gradient (responses, rows), and its Hessian (responses, responses, rows).
@@ -53,83 +56,89 @@ class GlmFit:
 
 def fit(
     family: Family,
-    x: np.ndarray,
+    x: np.ndarray | Regressors,
     y: np.ndarray,
     weight: np.ndarray,
     offset: np.ndarray | float = 0.0,
     start: np.ndarray | None = None,
 ) -> GlmFit:
     """Regress `y` (responses, rows) on `x` (columns, rows), without aliased columns, as in R."""
-    weighted = x * weight
+    x = x if isinstance(x, Regressors) else Regressors(x)
     # Only events give the log-ratio loss curvature. A column that they leave undetermined,
     # such as the indicator of a group with no event, would run to infinity, so it is left out too.
-    gram = (weighted * (y[0] > 0) if family is log_ratio else weighted) @ x.T
-    kept = independent_columns(gram)
-    coef = np.zeros((len(y), len(x)))
-    if not kept.all():
-        x, weighted, gram = x[kept], weighted[kept], gram[np.ix_(kept, kept)]
-    if family is linear:
-        coef[:, kept] = np.linalg.solve(gram, weighted @ (y - offset).T).T
-        return GlmFit(coef, kept)
+    gram = x.gram(weight * (y[0] > 0) if family is log_ratio else weight)
+    kept = independent_columns(gram, x.waves)
+    free = np.tile(kept, len(y))
 
-    beta = (coef if start is None else start)[:, kept]
-    loss, residual, curvature = family(beta @ x + offset, y)
+    def solve(matrix: np.ndarray, score: np.ndarray) -> np.ndarray:
+        step = np.zeros(len(free))
+        step[free] = np.linalg.solve(matrix if kept.all() else matrix[free][:, free], score[free])
+        return step.reshape(len(y), -1)
+
+    if family is linear:
+        return GlmFit(solve(gram, x.sums(weight * (y - offset)).ravel()), kept)
+
+    beta = np.zeros((len(y), len(x))) if start is None else start * kept
+    eta = x.predict(beta) + offset
+    loss, residual, curvature = family(eta, y)
     objective, total = loss @ weight, weight.sum()
     ridge = np.diag(np.tile(_RIDGE * gram.diagonal(), len(y)))
     for _ in range(_MAX_STEPS):
-        score = (residual @ weighted.T).ravel()
+        score = x.sums(weight * residual).ravel()
         try:
-            step = np.linalg.solve(hessian(x, weighted, curvature) + ridge, score)
+            step = solve(x.hessian(weight, curvature) + ridge, score)
         except np.linalg.LinAlgError:
             break
-        step = step.reshape(beta.shape)
+        move = x.predict(step)
         if abs(step.ravel() @ score) <= _SETTLED * total:
-            coef[:, kept] = beta + step
             # Under separation a step still moves some rows by about one logit, for no gain.
-            return GlmFit(coef, kept, separated=bool(np.abs((step @ x) * (weight > 0)).max() > 0.1))
+            return GlmFit(beta + step, kept, separated=bool(abs(move * (weight > 0)).max() > 0.1))
         for _ in range(60):
-            loss, residual, curvature = family((beta + step) @ x + offset, y)
+            loss, residual, curvature = family(eta + move, y)
             if (trial := loss @ weight) <= objective + 1e-13 * total:
                 break
-            step /= 2
+            step, move = step / 2, move / 2
         else:
             break
-        beta, objective = beta + step, trial
-        if np.abs(step @ x).max() > 1e8:  # the loss has no minimum
+        beta, eta, objective = beta + step, eta + move, trial
+        if np.abs(move).max() > 1e8:  # the loss has no minimum
             break
-    coef[:, kept] = beta
-    return GlmFit(coef, kept, converged=False)
+    return GlmFit(beta, kept, converged=False)
 
 
-def hessian(x: np.ndarray, weighted: np.ndarray, curvature: np.ndarray) -> np.ndarray:
-    """The loss's Hessian in the flattened coefficients; `weighted` is `x` times the row weights."""
-    if len(curvature) == 1:
-        return (weighted * curvature[0]) @ x.T
-    return np.block([[(weighted * entry) @ x.T for entry in row] for row in curvature])
+def solve_hessian(
+    matrix: np.ndarray, right: np.ndarray, kept: np.ndarray, diagonal: int = 0
+) -> np.ndarray:
+    """`matrix⁻¹ right` in the `kept` coefficients, and zero in the others.
+
+    Directions in which a separated fit has no curvature left are ignored. The first `diagonal`
+    rows and columns must form a diagonal block, which is eliminated first.
+    """
+    scale = (kept / np.sqrt(np.maximum(matrix.diagonal(), 1e-300)))[:, None]
+    matrix, right = scale * matrix * scale.T, scale * right
+    across = matrix[diagonal:, :diagonal]
+    values, vectors = np.linalg.eigh(matrix[diagonal:, diagonal:] - across @ across.T)
+    curved = values > 1e-13 * max(values.max(initial=0.0), 1.0)
+    inverse = (vectors[:, curved] / values[curved]) @ vectors[:, curved].T
+    rest = inverse @ (right[diagonal:] - across @ right[:diagonal])
+    return scale * np.vstack([right[:diagonal] - across.T @ rest, rest])
 
 
-def solve_hessian(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """`matrix⁻¹ right`, ignoring directions in which a separated fit has no curvature left."""
-    scale = 1.0 / np.sqrt(np.maximum(matrix.diagonal(), 1e-300))[:, None]
-    return (
-        scale * np.linalg.pinv(scale * matrix * scale.T, 1e-13, hermitian=True) * scale.T
-    ) @ right
+def independent_columns(gram: np.ndarray, diagonal: int = 1) -> np.ndarray:
+    """Mark each column that is not a linear combination of the columns before it.
 
-
-def independent_columns(gram: np.ndarray) -> np.ndarray:
-    """Mark each column that is not a linear combination of the columns before it."""
-    floor = _ALIASED * gram.diagonal()
-    try:
-        kept = np.linalg.cholesky(gram).diagonal() ** 2 > floor
-        if kept.all():
+    The first `diagonal` columns must be orthogonal to each other.
+    """
+    squares, across = gram.diagonal(), gram[diagonal:, :diagonal]
+    kept, floor = squares > 0, _ALIASED * squares[diagonal:]
+    rest = gram[diagonal:, diagonal:] - across / np.maximum(squares[:diagonal], 1e-300) @ across.T
+    with suppress(np.linalg.LinAlgError):
+        if (np.linalg.cholesky(rest).diagonal() ** 2 > floor).all():
             return kept
-    except np.linalg.LinAlgError:
-        kept = np.empty(len(gram), dtype=bool)
-    rest = gram.copy()
-    for j in range(len(gram)):
-        kept[j] = rest[j, j] > floor[j]
-        if kept[j]:
-            rest -= rest[:, j, None] * (rest[j] / rest[j, j])
+    for j in range(len(rest)):
+        kept[diagonal + j] = rest[j, j] > floor[j]
+        if kept[diagonal + j]:
+            rest[j:, j:] -= rest[j:, j, None] * (rest[j, j:] / rest[j, j])
     return kept
 
 

@@ -1,5 +1,6 @@
 """BART for the nuisance models, cross-fitted: a unit's predictions come from other units' data."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +9,9 @@ import scipy
 
 from pybartcausal.gmethods import regression
 from pybartcausal.gmethods.estimator import Estimator, StepFailure
-from pybartcausal.gmethods.problem import Nuisance, Problem
+from pybartcausal.gmethods.problem import Columns, Nuisance, Problem
 from pybartcausal.models.bart import bart
+from pybartcausal.models.priors import BartPrior
 
 FOLDS = 5
 _EDGE = 1e-4  # keeps predictions off 0 and 1
@@ -52,6 +54,7 @@ class CrossFit:
             train,
             (rest - low) / width,
             trees=50,
+            prior=BartPrior(),
             chains=1,
             burn=200,
             draws=100,
@@ -69,7 +72,7 @@ def learn_nuisances(problem: Problem, seed: int | None) -> Problem:
     def learnt(model: Nuisance) -> Nuisance:
         if model.known is not None:
             return model
-        x, rows = model.columns.x, model.columns.rows
+        x, rows = _with_wave(model.columns), model.columns.rows
         return replace(model, known=np.array([cross.means(x, y, rows, x) for y in model.y]))
 
     problem = replace(
@@ -79,14 +82,18 @@ def learn_nuisances(problem: Problem, seed: int | None) -> Problem:
         loss_after=problem.loss_after and learnt(problem.loss_after),
     )
     estimator, steps = Estimator(problem), list(problem.steps)
-    for number, step in enumerate(steps):
-        weight, h = estimator.collapse(step)
-        x = step.columns.x[:, step.waves]
-        mean = cross.means(x, h, weight > 0, x)
-        guide = np.log(np.maximum(mean, max(0.05 * mean.mean(), _EDGE))) if problem.binary else mean
-        steps[number] = replace(step, guide=guide)
-        try:
-            estimator.solve(steps[number])
-        except StepFailure:  # the full pass meets it again, and reports it
-            break
+    with suppress(StepFailure):  # the full pass meets it again, and reports it
+        for step, pairs in estimator.paired_steps():
+            h = estimator.regression_of(step, pairs)[1].reshape(pairs.total.shape)
+            x = _with_wave(step.columns)[:, step.waves]
+            guide = cross.means(x, h, pairs.total > 0, x)
+            if problem.binary:
+                guide = np.log(np.maximum(guide, max(0.05 * guide.mean(), _EDGE)))
+            steps[step.gap] = replace(step, guide=guide[None])
+            estimator.solve(steps[step.gap], pairs)
     return replace(problem, steps=tuple(steps))
+
+
+def _with_wave(columns: Columns) -> np.ndarray:
+    wave = np.indices(columns.rows.shape)[:1]
+    return np.concatenate([columns.x, wave]) if columns.wave_effects else columns.x

@@ -69,7 +69,11 @@ def gesttools(
     if steps < 2 or (panel.final and not final):
         raise DataError("R's gesttools needs two waves of treatment, and max_lag of at least 1.")
 
-    frame = _long_frame(panel, default_models.adjusters(panel, history, wave_effects), final)
+    x = default_models.adjusters(panel, history)
+    if wave_effects:
+        indicators = np.eye(len(panel.y))[panel.first + 1 :, :, None]
+        x = np.concatenate([x, np.broadcast_to(indicators, (len(indicators), *panel.y.shape))])
+    frame = _long_frame(panel, x, final)
     arguments = _arguments(frame, steps, final, pooled, dose=not panel.treatment_levels)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*included in censoringmodel", RWarning)  # they are

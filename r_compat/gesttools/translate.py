@@ -71,12 +71,11 @@ def translate(
     models = _per_step(outcomemodels, count)
     by_model = {m: _outcome_columns(m, effects, frame, panel, usable) for m in set(models)}
     columns = [by_model[model] for model in models]
-    if single:
-        steps = problem.final_outcome_steps(columns, pooled)
-    else:
-        steps = problem.repeated_outcome_steps(columns, list(range(waves)), pooled)
+    outcomes = np.arange(waves - 1 if single else 0, waves)
+    steps = problem.steps_of(columns[::-1] if single else columns, outcomes, single, pooled)
     laid_out = Problem.of(
         y=y,
+        pooled=pooled,
         binary=_is_binary(y),
         treatment=treatment,
         modifiers=modifier,
@@ -84,6 +83,7 @@ def translate(
         propensity=propensity,
         losses=(censoring, None),
         steps=steps,
+        outcomes=outcomes,
     )
     names = [":".join([An + level, *effect[1:]]) for level in levels for effect in effects]
     if not pooled:

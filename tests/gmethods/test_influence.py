@@ -14,8 +14,9 @@ def problem_of(panel, exposure, outcome, final, pooled):
     panel = panel[panel.groupby("id")["leaves"].cumsum() == panel["leaves"]]
     data = grid.read(f"Y ~ L + U | {exposure} | L", panel, "id", "time", None, binary=False)
     unset = dict.fromkeys(["max_lag", "propensity", "propensity_terms", "censoring_terms"])
-    x = default_models.adjusters(data, 1, True)
-    return default_models.assemble(data, x, final=final, pooled=pooled, **unset), data.panel.units
+    x = default_models.adjusters(data, 1)
+    options = {"final": final, "pooled": pooled, "wave_effects": True}
+    return default_models.assemble(data, x, **options, **unset), data.panel.units
 
 
 def values(problem, counts=None):
