@@ -1,4 +1,4 @@
-"""Resampling of whole units, in parallel, with the same result on any number of workers."""
+"""Resampling of units or groups, in parallel, with the same result on any number of workers."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pybartcausal import parallel
+from pybartcausal.gmethods.groups import Groups
 
 # Takes how often each unit was drawn. Gives the estimates, NaN where they failed, and the reason.
 Statistic = Callable[[np.ndarray], tuple[np.ndarray, str]]
@@ -17,7 +18,7 @@ _DRAWS_PER_TASK = 50_000  # units resampled in one task: enough work to outweigh
 
 def resample(
     statistic: Statistic,
-    units: int,
+    groups: Groups,
     replicates: int,
     seed: int | None,
     n_jobs: int | None,
@@ -29,8 +30,8 @@ def resample(
     from tqdm import tqdm
 
     streams = np.random.SeedSequence(seed).spawn(replicates)
-    size = max(1, _DRAWS_PER_TASK // units)
-    jobs = [(statistic, units, streams[i : i + size]) for i in range(0, replicates, size)]
+    size = max(1, _DRAWS_PER_TASK // len(groups.levels[0].of_row))
+    jobs = [(statistic, groups, streams[i : i + size]) for i in range(0, replicates, size)]
     done: list[tuple[np.ndarray, str]] = []
     bar = tqdm(
         total=replicates,
@@ -60,7 +61,6 @@ def describe(resampled: Resampled) -> list[Warning]:
 
 
 def _run(
-    statistic: Statistic, units: int, streams: list[np.random.SeedSequence]
+    statistic: Statistic, groups: Groups, streams: list[np.random.SeedSequence]
 ) -> list[tuple[np.ndarray, str]]:
-    drawn = (np.random.default_rng(stream).integers(units, size=units) for stream in streams)
-    return [statistic(np.bincount(draw, minlength=units).astype(float)) for draw in drawn]
+    return [statistic(groups.resample(np.random.default_rng(stream))) for stream in streams]

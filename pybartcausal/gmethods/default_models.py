@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from pybartcausal.design import DataError, build, row_values
+from pybartcausal.design import DataError, row_values
 from pybartcausal.gmethods import problem, regression
-from pybartcausal.gmethods.grid import PanelArrays, check_size, filled, on_grid, varies
+from pybartcausal.gmethods.grid import PanelArrays, check_model, check_size, filled, on_grid, varies
 from pybartcausal.gmethods.problem import Columns, Nuisance, Problem
 
 
@@ -18,7 +18,9 @@ def adjusters(grid: PanelArrays, history: int) -> np.ndarray:
     treatment = np.where(np.isnan(grid.treatment).all(axis=2, keepdims=True), 0.0, grid.treatment)
     past = np.concatenate([treatment, outcome, changing])
     lags = range(1, min(history, waves - 1) + 1)
-    check_size(len(grid.covariates) + len(lags) * len(past), grid.panel)
+    columns = len(grid.covariates) + len(lags) * len(past)
+    check_size(columns, grid.panel)
+    check_model(columns + 2 * len(treatment) * len(grid.modifiers), len(treatment), grid.y.size)
     # Before the first wave nobody is treated; the rest take their means, which scales well.
     start = np.nanmean(past, axis=(1, 2), keepdims=True)
     start[: len(treatment)] = 0.0
@@ -55,17 +57,17 @@ def assemble(
         x[:, used], treatment_model.columns.rows & np.isfinite(dropout_x).all(axis=0), wave_effects
     )
     outcomes = np.array([len(y) - 1]) if final else np.flatnonzero(varies(y, 1))
-    by_wave = wave_effects and censoring_terms is None
+    own = {"given": censoring_terms is not None, "wave_effects": wave_effects}
 
     lost = np.isnan(y) & np.isin(np.arange(len(y)), outcomes)[:, None]
     if grid.lost is not None:
         lost |= grid.lost[used]
-    before = _dropout_model("missing outcomes", dropout_x, columns.rows, lost, by_wave)
+    before = _dropout_model("missing outcomes", dropout_x, columns.rows, lost, **own)
     leaves = np.zeros_like(lost)
     leaves[:-1] = ~columns.rows[1:]
     if censoring_terms is None and leaves.any():
         dropout_x = np.concatenate([dropout_x, _latest_outcome(y)])
-    after = _dropout_model("drop-out", dropout_x, columns.rows & ~lost, leaves, by_wave)
+    after = _dropout_model("drop-out", dropout_x, columns.rows & ~lost, leaves, **own)
 
     count = len(y) if max_lag is None else min(max_lag + 1, len(y))
     return Problem.of(
@@ -90,17 +92,16 @@ def _latest_outcome(y: np.ndarray) -> np.ndarray:
 def _treatment_model(
     grid: PanelArrays, x: np.ndarray, known: object, terms: str | None, wave_effects: bool
 ) -> Nuisance:
-    recipe, used = grid.recipe, slice(grid.first, None)
+    used = slice(grid.first, None)
     family = regression.logistic if grid.treatment_levels else regression.linear
     if terms is not None:
         if known is not None:
             raise ValueError("Give propensity or propensity_terms, not both.")
-        # Refuses terms that read the wave's own outcome or treatment.
-        formula = f"{recipe.outcome_source} ~ {terms} | {recipe.treatment_source}"
-        build(formula, grid.frame, causal=True, panel=grid.panel, binary_treatment=False)
+        grid.check_precedes(terms)
         x, wave_effects = grid.terms(terms), False
     if known is None:
-        return Nuisance.of("treatment", x[:, used], grid.treatment[:, used], family, wave_effects)
+        model = Nuisance.of("treatment", x[:, used], grid.treatment[:, used], family, wave_effects)
+        return replace(model, given=terms is not None)
     if len(grid.treatment) > 1:
         raise ValueError(
             "propensity holds one value per row, so it needs a two-level treatment or a dose."
@@ -114,11 +115,12 @@ def _treatment_model(
 
 
 def _dropout_model(
-    name: str, x: np.ndarray, at_risk: np.ndarray, lost: np.ndarray, wave_effects: bool
+    name: str, x: np.ndarray, at_risk: np.ndarray, lost: np.ndarray, given: bool, wave_effects: bool
 ) -> Nuisance | None:
     """A pooled logistic model over the waves in which anybody is lost."""
     at_risk = at_risk & (at_risk & lost).any(axis=1, keepdims=True)
     if not at_risk.any():
         return None
     y = np.where(at_risk, lost, np.nan)[None]
-    return Nuisance.of(name, x, y, regression.logistic, wave_effects)
+    model = Nuisance.of(name, x, y, regression.logistic, wave_effects and not given)
+    return replace(model, given=given)

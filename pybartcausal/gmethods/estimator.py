@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pybartcausal.gmethods import regression
+from pybartcausal.gmethods.basis import evaluate
 from pybartcausal.gmethods.pairs import LagPairs, Pairs, PooledPairs, Staying
 from pybartcausal.gmethods.problem import Nuisance, Problem, Step, interact
 from pybartcausal.gmethods.regressors import Regressors
@@ -103,6 +104,8 @@ class Estimator:
             raise StepFailure(NO_ROWS)
         h = np.divide(pairs.weighted, weight, out=np.zeros_like(weight), where=weight > 0)
         guide = [] if step.guide is None else [step.guide]
+        if step.terms:
+            guide.append(evaluate(step.terms, step.columns.variables[:, waves]))
         causal = self.propensity[:, waves], problem.exposure[:, waves]
         x = step.columns.regressors(waves, *guide, *causal)
         if problem.binary and x.waves > 1:  # a wave without events says nothing of a ratio

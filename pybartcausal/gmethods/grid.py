@@ -10,8 +10,14 @@ from pybartcausal import design
 from pybartcausal.design import Column, DataError, Panel, Table
 from pybartcausal.design.formula.syntax import Node
 from pybartcausal.design.formula.terms import TermExpansion, split
+from pybartcausal.design.row_options import array_column
+from pybartcausal.gmethods import events
+from pybartcausal.gmethods.groups import Groups, group_columns
+from pybartcausal.memory import require_memory
 
 MAX_CELLS = 250_000_000  # regressors × waves × units: 2 GB, and a fit holds several copies
+MAX_COEFFICIENTS = 2_500  # in one regression, whose time grows as their cube
+MAX_ARMS = 100
 
 
 def check_choice(name: str, value: object, *choices: object) -> None:
@@ -27,6 +33,18 @@ def check_size(columns: int, panel: Panel) -> None:
             f"{columns:,} regressors on {len(panel.units):,} units by {len(panel.times)} waves is "
             f"over the limit of {MAX_CELLS:,} values. Use fewer covariates, levels or lags."
         )
+
+
+def check_model(columns: int, responses: int, rows: int) -> None:
+    """Refuse a regression that is too wide, or whose working copies would not fit in memory."""
+    advice = "Use fewer covariates, levels or waves of history"
+    if columns * responses > MAX_COEFFICIENTS:
+        each = f" for each of {responses:,} treatment levels" * (responses > 1)
+        raise DataError(
+            f"A model would have {columns:,} regressors{each}; the limit is "
+            f"{MAX_COEFFICIENTS:,} coefficients. {advice}."
+        )
+    require_memory("This fit", {advice: 8.0 * rows * (10 * columns + 5 * responses**2)})
 
 
 def on_grid(panel: Panel, values: np.ndarray) -> np.ndarray:
@@ -93,6 +111,30 @@ class PanelArrays:
     lost: np.ndarray | None  # the rows that `censored` marks
     final: bool  # the outcome is one value per unit, and is held on the last wave
     first: int  # earlier waves are history only: their treatment is absent or the same for all
+    groups: Groups
+    event: float | None  # the value of the outcome that ends a unit's follow-up
+    flat_end: bool  # later waves were dropped although they have outcomes, all the same
+    dropped: np.ndarray  # the units that are to be left out
+
+    def without(self, unit: int) -> "PanelArrays":
+        """The data with one unit's values missing."""
+        dropped = np.arange(len(self.dropped)) == unit
+        names, gap = ("y", "treatment", "covariates", "modifiers"), np.where(dropped, np.nan, 0.0)
+        return replace(self, dropped=dropped, **{name: getattr(self, name) + gap for name in names})
+
+    def check_last_outcome(self) -> None:
+        """Refuse to answer for an earlier wave's outcome when the last one was asked about."""
+        if self.flat_end:
+            raise DataError(
+                f"The outcome {self.recipe.outcome.name!r} is the same for all units after "
+                f"{self.panel.time} {self.times[-1]}, so no effect on the last outcome can be "
+                "estimated. To ask about that wave instead, leave out the later rows."
+            )
+
+    def check_precedes(self, terms: str) -> None:
+        """Refuse terms that read their own wave's outcome or treatment."""
+        formula = f"{self.recipe.outcome_source} ~ {terms} | {self.recipe.treatment_source}"
+        design.build(formula, self.frame, causal=True, panel=self.panel, binary_treatment=False)
 
     @property
     def times(self) -> pd.Index:
@@ -121,20 +163,39 @@ class PanelArrays:
 
 
 def read(
-    formula: str, data: Any, id: str, time: str, censored: str | None, binary: bool
+    formula: str,
+    data: Any,
+    id: str,
+    time: str,
+    censored: str | None,
+    binary: bool,
+    *,
+    control: object = None,
+    group: Any = None,
+    survival: bool | None = False,
 ) -> PanelArrays:
-    """Read `y ~ covariates | treatment | modifiers`. `binary` insists on a two-valued treatment."""
+    """Read `y ~ covariates | treatment | modifiers`. `binary` insists on a two-valued treatment.
+
+    `survival` says whether the outcome is an event that ends follow-up; None leaves it to the data.
+    """
     frame = design.as_frame(data)
     panel = Panel.of(frame, id, time)
     if len(panel.units) < 3:
         raise DataError(f"Column {id!r} has {len(panel.units)} units; at least 3 are needed.")
-    left_out = [censored] if censored else []
+    left_out = [*filter(None, [censored]), *group_columns(group), array_column("group")]
     built = design.build(
-        formula, frame, causal=True, exclude=left_out, panel=panel, binary_treatment=binary
+        formula,
+        frame,
+        causal=True,
+        exclude=left_out,
+        panel=panel,
+        binary_treatment=binary,
+        control=control,
     )
     recipe, parts = built.recipe, split(formula, causal=True)
     assert recipe.treatment is not None
     assert built.treatment is not None
+    _check_levels(recipe, panel)
     x = _linear_terms(parts.confounders, recipe.confounders, recipe, frame, panel)
     m = _linear_terms(parts.moderators, recipe.moderators, recipe, frame, panel)
     panel = in_order_of_data(panel, built.outcome, built.treatment, x.values)
@@ -144,13 +205,17 @@ def read(
         exposure_of(recipe.treatment, built.treatment, panel),
     )
 
-    seen = np.isfinite(y)
-    final = bool(seen.sum(axis=0).max() > 1 and not varies(y, 0).any())
-    if final:
-        y[-1], y[:-1] = np.fmax.reduce(y), np.nan
     lost = None
     if censored is not None:
-        lost = censoring_of(frame, censored, panel) == 1
+        flag = censoring_of(frame, censored, panel)
+        events.check_censoring(flag, y, censored)
+        lost = flag == 1
+    final = bool(np.isfinite(y).sum(axis=0).max() > 1 and not varies(y, 0).any())
+    if final and (timed := events.dated(y, recipe.outcome, survival)) is not None:
+        y, final = timed, False
+    if final:
+        y[-1], y[:-1] = np.fmax.reduce(y), np.nan
+    if lost is not None:
         gone = np.logical_or.accumulate(lost)
         y[gone] = np.nan
         treatment[:, 1:][:, gone[:-1]] = np.nan
@@ -168,20 +233,42 @@ def read(
             f"The outcome {recipe.outcome.name!r} does not vary between units from the first "
             f"wave in which the treatment does ({time} = {panel.times[treated[0]]})."
         )
-    waves = slice(measured[-1] + 1)
+    event = events.ending_value(y, recipe.outcome, panel, survival)
+    last_seen = np.flatnonzero(np.isfinite(y).any(axis=1))[-1]
+    waves = slice(1 + (measured[-1] if event is None else last_seen))
+    covariates, first = filled(on_grid(panel, x.join(extra).values)[:, waves]), int(treated[0])
+    groups = Groups.read(frame, group, panel).with_traits(covariates[:, first], treatment[:, first])
     return PanelArrays(
         frame=frame,
         panel=panel,
         recipe=recipe,
         y=y[waves],
         treatment=treatment[:, waves],
-        covariates=filled(on_grid(panel, x.join(extra).values)[:, waves]),
+        covariates=covariates,
         modifiers=filled(on_grid(panel, m.values)[:, waves]),
         modifier_names=m.names,
         lost=None if lost is None else lost[waves],
         final=final or len(measured) == 1,
-        first=int(treated[0]),
+        first=first,
+        groups=groups,
+        event=event,
+        flat_end=bool(waves.stop <= last_seen),
+        dropped=np.zeros(len(panel.units), bool),
     )
+
+
+def _check_levels(recipe: design.Recipe, panel: Panel) -> None:
+    """Refuse a factor with too many levels, before its indicators are built."""
+    for column in filter(None, (recipe.treatment, *recipe.columns)):
+        count, treatment = len(column.levels or ()), column is recipe.treatment
+        if count > (limit := MAX_ARMS if treatment else MAX_COEFFICIENTS):
+            other = "give a dose as numbers" if treatment else "name clusters of units in group="
+            raise DataError(
+                f"Column {column.name!r} has {count:,} levels, each with coefficients of its own; "
+                f"the limit is {limit:,}. Merge levels, or {other}."
+            )
+        check_size(count, panel)
+        check_model(count, 1, panel.row_of.size)
 
 
 def _linear_terms(

@@ -10,6 +10,7 @@ from pybartcausal.design import DataError
 from pybartcausal.fits.estimands import OverlapWarning
 from pybartcausal.gmethods import bootstrap, regression
 from pybartcausal.gmethods.estimator import Estimator
+from pybartcausal.gmethods.groups import Groups, degrees_of_freedom
 from pybartcausal.gmethods.influence import Influence
 from pybartcausal.gmethods.problem import Problem
 from pybartcausal.posterior.convergence import ConvergenceWarning
@@ -23,7 +24,10 @@ class Solution:
     """A full-sample pass. `covariance` is that of the estimator's flattened `values`."""
 
     estimator: Estimator
+    groups: Groups
     covariance: np.ndarray
+    influence: np.ndarray  # (blocks, values, units)
+    effective: np.ndarray  # per block: the number of equal units, or groups, that it rests on
     rows: np.ndarray  # (waves, units): the treatments that entered a regression
     converged: bool
     doubts: list[Warning]
@@ -36,18 +40,22 @@ class Solution:
         chosen = np.arange(values.size).reshape(values.shape)[:, columns].ravel()
         estimate = pd.Series(values.ravel()[chosen], index)
         known = np.where(estimate.isna(), np.nan, 1.0)
+        df = int(self.rows.any(axis=0).sum()) - 1
+        if self.groups.given:
+            df = degrees_of_freedom(self.effective[np.isfinite(values[:, 0])].min())
         return Estimates(
             estimate,
             self.covariance[np.ix_(chosen, chosen)] * np.outer(known, known),
             None if replicates is None else replicates.reshape(len(replicates), -1)[:, chosen],
-            df=int(self.rows.any(axis=0).sum()) - 1,
+            df=df,
+            grouped=self.groups.given,
         )
 
 
-def solve(problem: Problem, treatment: str) -> Solution:
+def solve(problem: Problem, treatment: str, groups: Groups | None = None) -> Solution:
     """Estimate, and refuse if not even one block of parameters can be had."""
-    estimator = Estimator(problem)
-    influence = Influence(estimator)
+    estimator, groups = Estimator(problem), groups or Groups.none(problem.y.shape[1])
+    influence = Influence(estimator, groups)
     rows = np.zeros(problem.y.shape, dtype=bool)
     for solved in estimator.run():
         influence.add(solved)
@@ -62,7 +70,10 @@ def solve(problem: Problem, treatment: str) -> Solution:
         )
     doubts: list[Warning] = [*map(ConvergenceWarning, failures)]
     doubts += map(OverlapWarning, _overlap(estimator))
-    return Solution(estimator, influence.covariance(), rows, not failures, doubts)
+    covariance, effective = influence.covariance(), groups.effective(influence.shares)
+    return Solution(
+        estimator, groups, covariance, influence.values, effective, rows, not failures, doubts
+    )
 
 
 def replicate(
@@ -73,7 +84,7 @@ def replicate(
     statistic = partial(
         _refit, estimator.problem, estimator.solutions, np.isfinite(estimator.values)
     )
-    return bootstrap.resample(statistic, len(estimator.counts), count, seed, n_jobs, progress)
+    return bootstrap.resample(statistic, solution.groups, count, seed, n_jobs, progress)
 
 
 def _refit(

@@ -8,18 +8,29 @@ import numpy as np
 
 from pybartcausal.gmethods import regression
 from pybartcausal.gmethods.estimator import Estimator, StepFit
+from pybartcausal.gmethods.groups import Groups, left_out, totals
 from pybartcausal.gmethods.pairs import on_waves
 from pybartcausal.gmethods.problem import Nuisance
 
 
 class Influence:
-    """Follows an `Estimator` step by step. `values` is (blocks, its values per block, units)."""
+    """Follows an `Estimator` step by step. `values` is (blocks, its values per block, units).
 
-    def __init__(self, estimator: Estimator) -> None:
-        self.estimator = estimator
+    `shares` (blocks, units) is what each unit would add to the variance of a block's most thinly
+    supported level, were the noise even.
+    """
+
+    def __init__(self, estimator: Estimator, groups: Groups) -> None:
+        self.estimator, self._groups = estimator, groups
         self.problem = problem = estimator.problem
         self.values = np.zeros((*estimator.values.shape, problem.y.shape[1]))
+        self.shares = np.zeros((problem.blocks, problem.y.shape[1]))
         self._inflation = np.ones(problem.blocks)
+        self._leverage = [
+            np.zeros((*estimator.values.shape, level.count))
+            for level in groups.divisions
+            if groups.given
+        ]
         self._nuisance = {
             model.name: self._of_nuisance(model)
             for model in problem.nuisances
@@ -29,6 +40,10 @@ class Influence:
     def covariance(self) -> np.ndarray:
         """The covariance of the estimator's flattened values."""
         units = self.values.shape[-1]
+        if self._groups.given:  # an approximate jackknife of the groups
+            divisions = zip(self._groups.divisions, self._leverage, strict=True)
+            changes = (left_out(totals(level, self.values), own) for level, own in divisions)
+            return self._groups.covariance([own.reshape(-1, own.shape[-1]) for own in changes])
         flat = (self.values * self._inflation[:, None, None]).reshape(-1, units)
         return flat @ flat.T * units / (units - 1)
 
@@ -46,10 +61,10 @@ class Influence:
         _, residual, curvature = self.problem.family(eta, solved.h[None])
         causal = np.eye(len(x), size, size - len(x))
         # The causal parameters' rows of the inverse Hessian.
-        inverse = regression.solve_hessian(
-            x.hessian(solved.weight, curvature), causal, kept, x.waves
-        ).T
+        hessian = x.hessian(solved.weight, curvature)
+        inverse = regression.solve_hessian(hessian, causal, kept, x.waves).T
         lever = x.predict(inverse)
+        self._note_support(solved, lever)
         if self.problem.binary:
             total = self._of_sum(solved, -lever, lever * np.exp(-eta))
         else:
@@ -61,6 +76,27 @@ class Influence:
             slope -= solved.fit.coef[0, own, None] * (lever * curvature[0])[:, None]
             total += self._through_propensity(solved, slope * solved.weight)
         return total
+
+    def _note_support(self, solved: StepFit, lever: np.ndarray) -> None:
+        """Record how far the block leans on each unit, and on each group.
+
+        A group's leverage is the share of its own score that the regression fits away.
+        """
+        x, block, units = solved.x, solved.step.block, self.problem.y.shape[1]
+        levels = len(self.problem.treatment)
+        shares = ((lever * solved.weight) ** 2).reshape(len(lever), -1, units).sum(axis=1)
+        self.shares[block] = shares[self._groups.effective(shares).argmin()]
+        if not self._leverage:
+            return
+        sizes = (lever**2 * solved.weight).reshape(len(lever), -1, units).sum(axis=1)
+        scores, gram = x.unit_sums(lever * solved.weight, units), x.gram(solved.weight)
+        for level, leverage in zip(self._groups.divisions, self._leverage, strict=True):
+            fitted = [
+                (own * regression.solve_hessian(gram, own, solved.fit.kept, x.waves)).sum(axis=0)
+                for own in totals(level, scores)
+            ]
+            of_psi = fitted / (totals(level, sizes) + 1e-12 * sizes.sum(axis=1, keepdims=True))
+            leverage[block] = np.vstack([of_psi, of_psi.reshape(levels, -1, level.count).max(1)])
 
     def _of_average(self, solved: StepFit, of_psi: np.ndarray) -> np.ndarray:
         problem, step, levels = self.problem, solved.step, len(self.problem.treatment)

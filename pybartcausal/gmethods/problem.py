@@ -1,11 +1,13 @@
 """A structural nested mean model, as arrays on the grid (waves, units) with no missing values."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from pybartcausal.gmethods import regression
+from pybartcausal.gmethods.basis import Product
 from pybartcausal.gmethods.regressors import Regressors
 
 
@@ -25,6 +27,15 @@ class Columns:
         complete = np.isfinite(x).all(axis=0) & rows
         return cls(regression.with_intercept(x, complete), complete, wave_effects)
 
+    @cached_property
+    def variables(self) -> np.ndarray:
+        """What curved terms and trees are functions of: the regressors, and the wave."""
+        if not self.wave_effects:
+            return self.x[1:]
+        wave = np.indices(self.rows.shape, dtype=float)[0]
+        timing = regression.with_intercept(np.array([wave, wave == 0]), self.rows)
+        return np.concatenate([self.x[1:], timing[1:]])
+
     def regressors(self, waves: slice = slice(None), *more: np.ndarray) -> Regressors:
         """The design at some waves, with `more` columns (columns, those waves, units) last."""
         x = np.concatenate([self.x[:, waves], *more]) if more else self.x[:, waves]
@@ -40,6 +51,7 @@ class Nuisance:
     y: np.ndarray  # (responses, waves, units)
     family: regression.Family
     known: np.ndarray | None = None  # means shaped like y, to be used as they are
+    given: bool = False  # the user wrote its terms, so none are added
 
     @classmethod
     def of(
@@ -66,7 +78,8 @@ class Step:
     waves: slice  # of those treatments
     columns: Columns
     block: int  # of the parameters that it estimates
-    guide: np.ndarray | None = None  # further regressors (columns, waves of the step, units)
+    terms: tuple[Product, ...] = ()  # further regressors, in `columns.variables`
+    guide: np.ndarray | None = None  # a further regressor (1, waves of the step, units), from BART
 
 
 @dataclass(frozen=True)
@@ -131,6 +144,15 @@ class Problem:
     def nuisances(self) -> list[Nuisance]:
         """The treatment model and the drop-out models that there are."""
         return [m for m in (self.propensity, self.loss_before, self.loss_after) if m is not None]
+
+    def with_nuisances(self, change: Callable[[Nuisance], Nuisance]) -> "Problem":
+        """The problem with `change` made to each of its `nuisances`."""
+        return replace(
+            self,
+            propensity=change(self.propensity),
+            loss_before=self.loss_before and change(self.loss_before),
+            loss_after=self.loss_after and change(self.loss_after),
+        )
 
     @cached_property
     def exposure(self) -> np.ndarray:

@@ -1,16 +1,23 @@
 """The results of `gest` and `ltmle`."""
 
+import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
+from pybartcausal.design.errors import listing
 from pybartcausal.files import FilePath
 from pybartcausal.fits.call import Call
+from pybartcausal.fits.estimands import OverlapWarning
+from pybartcausal.gmethods.groups import degrees_of_freedom
 from pybartcausal.posterior.estimates import Estimates
 from pybartcausal.posterior.summary import Summary
 from pybartcausal.storage.saving import save
+
+FEW = 30  # an effective number of units below which an estimate is thinly supported
+FEW_GROUPS = 6
 
 _CAPTIONS = {
     "coefficients": "Causal parameters",
@@ -54,7 +61,8 @@ class _Fit:
         title, effect, tables = self._contents(level)
         replicates = self.parameters.replicates
         how = "influence function" if replicates is None else f"{len(replicates):,} resamples"
-        intervals = f"Intervals: {100 * level:g}%, from the units' {how}"
+        whose = "groups" if self.parameters.grouped else "units"
+        intervals = f"Intervals: {100 * level:g}%, from the {whose}' {how}"
         lines = (f"Formula: {self.formula}", *self.description, intervals)
         captions = {"effect": effect + " (risk difference)" * self.binary_outcome, **_CAPTIONS}
         return Summary(title, lines, tables, self.notes, captions)
@@ -83,6 +91,20 @@ class GEstimate(_Fit):
     final_outcome: bool
     modifiers: tuple[str, ...]
     reach: int  # how many waves of treatment the model links to the last outcome
+    # Per block, the effective number of units, or groups, that it rests on; None if not known.
+    effective: np.ndarray | None = field(default=None, kw_only=True)
+
+    @property
+    def thin_support(self) -> str:
+        """A sentence on the lags or waves that rest on few units; empty if none does."""
+        least, kind = (FEW_GROUPS, "groups") if self.parameters.grouped else (FEW, "units")
+        if self.effective is None or not (thin := self.effective < least).any():
+            return ""
+        which = f" at {self.blocks.name} {listing(self.blocks[thin])}" if len(self.blocks) else ""
+        return (
+            f"The effect{which} rests on few {kind} (as few as {self.effective[thin].min():.0f} "
+            "after weighting), and so does the sustained effect."
+        )
 
     def ate(self, estimand: str = "ate", by: str | None = None) -> Estimates:
         """The average effect of one wave's treatment; a risk difference for a binary outcome.
@@ -103,7 +125,8 @@ class GEstimate(_Fit):
     def sustained(self) -> Estimates:
         """The effect on the last outcome of treating at all of the last `reach` waves against none.
 
-        It is on the scale of `coef`, of which it is the sum.
+        It is on the scale of `coef`, of which it is the sum. If a lag rests on a few units, it
+        warns, and takes its degrees of freedom from them.
         """
         if self.modifiers:
             raise ValueError(
@@ -111,7 +134,11 @@ class GEstimate(_Fit):
                 "which g-estimation does not model. Fit without them, or use ltmle."
             )
         times = np.ones(len(self.blocks)) if len(self.blocks) else np.array([self.reach])
-        return self.parameters.combine(np.kron(times, np.eye(len(self.levels))), self.levels)
+        total = self.parameters.combine(np.kron(times, np.eye(len(self.levels))), self.levels)
+        if self.effective is None or not self.thin_support:
+            return total
+        warnings.warn(self.thin_support, OverlapWarning, stacklevel=2)
+        return replace(total, df=degrees_of_freedom(np.nanmin(self.effective)))
 
     def risk_ratios(self, level: float = 0.95) -> pd.DataFrame:
         """For a binary outcome, the exponentials of `coef` and of its interval."""
@@ -133,7 +160,7 @@ class GEstimate(_Fit):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RegimeContrast(_Fit):
-    """The last outcome under two static regimes. `coef` holds the difference of their means."""
+    """The last outcome under two regimes. `coef` holds the difference of their means."""
 
     means: Estimates
     support: (
@@ -162,6 +189,8 @@ class RegimeContrast(_Fit):
             slope @ means.covariance @ slope.T,
             None if means.replicates is None else _log_ratios(means.replicates.T).T,
             means.df,
+            grouped=means.grouped,
+            contrast=self.parameters.contrast,
         )
 
     def risk_ratios(self, level: float = 0.95) -> pd.DataFrame:

@@ -5,12 +5,15 @@ regime, and shift the logits until the weighted residuals of the regime's follow
 """
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 import scipy
 
 from pybartcausal.gmethods import regression
+from pybartcausal.gmethods.basis import Product
+from pybartcausal.gmethods.learners import Learner, Logistic
+
+NAMES = ("regime", "reference")
 
 
 @dataclass(frozen=True)
@@ -22,9 +25,8 @@ class TimelineNode:
     at_risk: np.ndarray
     value: np.ndarray  # treated, or stayed
     is_treatment: bool
-    predictors: np.ndarray | None = (
-        None  # set where measurements follow: the outcome model's columns
-    )
+    ended: np.ndarray  # the units whose event came before it
+    predictors: np.ndarray | None = None  # of the outcome model, where measurements follow
 
 
 @dataclass(frozen=True)
@@ -34,31 +36,23 @@ class Timeline:
     x: np.ndarray  # (columns, units), the intercept first
     treatment_columns: np.ndarray
     nodes: tuple[TimelineNode, ...]
-    y: np.ndarray  # the last outcome, between 0 and 1
+    y: np.ndarray  # the last outcome, between 0 and 1; the event, for a unit that it ended
+    units: np.ndarray  # which of the panel's units these are
 
 
-class Learner(Protocol):
-    """A regression of a response between 0 and 1."""
+@dataclass(frozen=True)
+class Update:
+    """One targeting step. Its arrays have a value per unit."""
 
-    def __call__(
-        self, name: str, x: np.ndarray, y: np.ndarray, weight: np.ndarray, new: np.ndarray
-    ) -> np.ndarray:
-        """Fit on `x` (columns, units), and give the logit of the mean at `new`."""
+    weight: np.ndarray  # zero unless the unit has followed the regime so far
+    total: float  # of that weight, and of the weight of followers whose event came earlier
+    residual: np.ndarray
+    noise: np.ndarray  # the residual's variance, as the outcome model has it
 
-
-class Logistic:
-    """Logistic regression, which remembers the models that did not converge."""
-
-    def __init__(self) -> None:
-        self.unconverged: list[str] = []
-
-    def __call__(
-        self, name: str, x: np.ndarray, y: np.ndarray, weight: np.ndarray, new: np.ndarray
-    ) -> np.ndarray:
-        fit = regression.fit(regression.logistic, x, y[None], weight)
-        if not fit.converged:
-            self.unconverged.append(name)
-        return fit.coef[0] @ new
+    @property
+    def share(self) -> np.ndarray:
+        """Each unit's leverage on the shift."""
+        return self.weight / self.weight.sum()
 
 
 @dataclass(frozen=True)
@@ -66,11 +60,17 @@ class Targeted:
     """One regime's mean outcome, on the scale of `Timeline.y`, and what it rests on."""
 
     mean: float
-    influence: np.ndarray
-    weight: np.ndarray  # of the units that followed the regime to the end, zero for the others
+    spread: np.ndarray  # each unit's prediction from its baseline, less the mean
+    updates: tuple[Update, ...]
+    weight: np.ndarray  # of the units that followed the regime to their end, zero for the others
     bounded: int  # how many of them had their probability raised to the floor
     degenerate: bool  # their outcomes are all the same, so the residuals tell nothing of the noise
     converged: bool
+
+    @property
+    def influence(self) -> np.ndarray:
+        """The efficient influence curve."""
+        return self.spread + sum(update.weight * update.residual for update in self.updates)
 
 
 def followers(history: Timeline, regime: np.ndarray) -> np.ndarray:
@@ -89,19 +89,26 @@ def estimate(
     learn: Learner,
     counts: np.ndarray | None = None,
 ) -> list[Targeted]:
-    """Target each row of `regimes` (regimes, waves), with unit i counted `counts[i]` times."""
+    """Target each of `regimes` (regimes, waves, units), with unit i counted `counts[i]` times."""
     counts = np.ones(len(history.y)) if counts is None else counts
     probability = np.cumprod(
         [_probability(history, n, learn, counts) for n in history.nodes], axis=0
     )
-    return [_target(history, regime, probability, floor, learn, counts) for regime in regimes]
+    return [
+        _target(history, name, regime, probability, floor, learn, counts)
+        for name, regime in zip(NAMES, regimes, strict=True)
+    ]
 
 
 def refit(
-    history: Timeline, regimes: np.ndarray, floor: float, counts: np.ndarray
+    history: Timeline,
+    regimes: np.ndarray,
+    floor: float,
+    terms: dict[str, list[Product]],
+    counts: np.ndarray,
 ) -> tuple[np.ndarray, str]:
-    """One bootstrap replicate: the regimes' means, or NaN and the reason."""
-    failed, learn = np.full(len(regimes), np.nan), Logistic()
+    """One bootstrap replicate, with the curved `terms`: the means, or NaN and the reason."""
+    failed, learn = np.full(len(regimes), np.nan), Logistic(history.x, terms)
     if not all(followers(history, regime)[-1] @ counts for regime in regimes):
         return failed, "no unit followed one of the regimes"
     arms = estimate(history, regimes, floor, learn, counts)
@@ -114,13 +121,14 @@ def _probability(
     history: Timeline, node: TimelineNode, learn: Learner, counts: np.ndarray
 ) -> np.ndarray:
     """The chance of what each unit did. For a follower, that is the chance of following."""
-    x = history.x[node.parents]
-    logit = learn(f"the model of {node.name}", x, node.value, node.at_risk * counts, x)
-    return scipy.special.expit(np.where(node.value == 1, logit, -logit))
+    name = f"the model of {node.name}"
+    logit = learn(name, node.parents, node.value, node.at_risk * counts, history.x)
+    return np.where(node.at_risk, scipy.special.expit(np.where(node.value == 1, logit, -logit)), 1)
 
 
 def _target(
     history: Timeline,
+    name: str,
     regime: np.ndarray,
     probability: np.ndarray,
     floor: float,
@@ -129,23 +137,38 @@ def _target(
 ) -> Targeted:
     following = followers(history, regime)
     weights = following / np.maximum(probability, floor)
+    # A follower whose event has come keeps its last weight.
+    lasting = weights.copy()
+    for at, node in enumerate(history.nodes[1:], 1):
+        lasting[at, node.ended] = lasting[at - 1, node.ended]
     planned = history.x.copy()
-    planned[history.treatment_columns] = regime[:, None]
-    current, influence, converged = history.y, np.zeros(len(counts)), True
-    for node, weight in zip(history.nodes[::-1], weights[::-1], strict=True):
+    planned[history.treatment_columns] = regime
+    current, updates, converged = history.y, [], True
+    for node, weight, kept in zip(history.nodes[::-1], weights[::-1], lasting[::-1], strict=True):
         if node.predictors is None:
             continue
         present = node.at_risk & (node.is_treatment | (node.value == 1))
-        x, new = history.x[node.predictors], planned[node.predictors]
-        name = f"the outcome model after {node.name}"
-        logit = learn(name, x, current, present * counts, new)
+        model = f"the {name}'s outcome model after {node.name}"
+        logit = learn(model, node.predictors, current, present * counts, planned)
         logit = np.clip(logit, -30.0, 30.0)  # keeps a separated fit within reach of the shift
-        shift = regression.fit(regression.logistic, x[:1], current[None], weight * counts, logit)
+        shift = regression.fit(
+            regression.logistic, history.x[:1], current[None], weight * counts, logit
+        )
         converged &= shift.converged
-        updated = scipy.special.expit(logit + shift.coef[0, 0])
-        influence += weight * (current - updated)
+        updated = np.where(node.ended, history.y, scipy.special.expit(logit + shift.coef[0, 0]))
+        noise = _noise(current, scipy.special.expit(logit), weight > 0)
+        updates.append(Update(weight, kept.sum(), current - updated, noise))
         current = updated
-    mean = float(current @ counts / counts.sum())
-    bounded = int(np.count_nonzero(following[-1] & (probability[-1] < floor)))
-    degenerate = bool(np.ptp(history.y[following[-1]]) == 0)
-    return Targeted(mean, influence + current - mean, weights[-1], bounded, degenerate, converged)
+    mean, followed = float(current @ counts / counts.sum()), lasting[-1] > 0
+    bounded = int(np.count_nonzero(followed & (probability[-1] < floor)))
+    degenerate = bool(np.ptp(history.y[followed]) == 0)
+    return Targeted(
+        mean, current - mean, tuple(updates), lasting[-1], bounded, degenerate, converged
+    )
+
+
+def _noise(y: np.ndarray, mean: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The variance of `y`: binomial if it is 0 or 1, or else the mean square over `rows`."""
+    if np.isin(y[rows], (0, 1)).all():
+        return mean * (1 - mean)
+    return np.full(len(y), ((y - mean)[rows] ** 2).mean())

@@ -9,6 +9,8 @@ import scipy
 
 from pybartcausal.gmethods import regression
 from pybartcausal.gmethods.estimator import Estimator, StepFailure
+from pybartcausal.gmethods.groups import Groups
+from pybartcausal.gmethods.learners import Learner
 from pybartcausal.gmethods.problem import Columns, Nuisance, Problem
 from pybartcausal.models.bart import bart
 from pybartcausal.models.priors import BartPrior
@@ -18,11 +20,12 @@ _EDGE = 1e-4  # keeps predictions off 0 and 1
 
 
 class CrossFit:
-    """Posterior means from BART, with one split of the units for all models."""
+    """Posterior means from BART, with one split of the units, or their groups, for all models."""
 
-    def __init__(self, units: int, seed: int | None) -> None:
+    def __init__(self, groups: Groups, seed: int | None) -> None:
         self._rng = np.random.default_rng(seed)
-        self._fold = self._rng.permutation(units) % FOLDS
+        coarsest = groups.levels[0]
+        self._fold = (self._rng.permutation(coarsest.count) % FOLDS)[coarsest.of_row]
 
     def means(self, x: np.ndarray, y: np.ndarray, rows: np.ndarray, new: np.ndarray) -> np.ndarray:
         """Fit `y` (..., units) on `x` (columns, ..., units) over `rows`, and predict at `new`."""
@@ -34,11 +37,16 @@ class CrossFit:
                 out[held] = self._predict(x[:, train], y[train], new[:, held])
         return out
 
-    def logits(
-        self, name: str, x: np.ndarray, y: np.ndarray, weight: np.ndarray, new: np.ndarray
-    ) -> np.ndarray:
-        """A learner for `targeting`."""
-        return scipy.special.logit(np.clip(self.means(x, y, weight > 0, new), _EDGE, 1 - _EDGE))
+    def learner(self, history: np.ndarray) -> Learner:
+        """For `ltmle`, on the columns of `history`."""
+
+        def logits(
+            name: str, columns: np.ndarray, y: np.ndarray, weight: np.ndarray, new: np.ndarray
+        ) -> np.ndarray:
+            mean = self.means(history[columns], y, weight > 0, new[columns])
+            return scipy.special.logit(np.clip(mean, _EDGE, 1 - _EDGE))
+
+        return logits
 
     def _predict(self, x: np.ndarray, y: np.ndarray, new: np.ndarray) -> np.ndarray:
         # Trees follow a straight line poorly, so they get a linear fit as a column and as a start.
@@ -65,9 +73,9 @@ class CrossFit:
         return start * new[-1] + low + width * fit.predict(test).mean().to_numpy()
 
 
-def learn_nuisances(problem: Problem, seed: int | None) -> Problem:
+def learn_nuisances(problem: Problem, groups: Groups, seed: int | None) -> Problem:
     """The problem with BART's propensities and drop-out, and its mean of H in each regression."""
-    cross = CrossFit(problem.y.shape[1], seed)
+    cross = CrossFit(groups, seed)
 
     def learnt(model: Nuisance) -> Nuisance:
         if model.known is not None:
@@ -75,12 +83,7 @@ def learn_nuisances(problem: Problem, seed: int | None) -> Problem:
         x, rows = _with_wave(model.columns), model.columns.rows
         return replace(model, known=np.array([cross.means(x, y, rows, x) for y in model.y]))
 
-    problem = replace(
-        problem,
-        propensity=learnt(problem.propensity),
-        loss_before=problem.loss_before and learnt(problem.loss_before),
-        loss_after=problem.loss_after and learnt(problem.loss_after),
-    )
+    problem = problem.with_nuisances(learnt)
     estimator, steps = Estimator(problem), list(problem.steps)
     with suppress(StepFailure):  # the full pass meets it again, and reports it
         for step, pairs in estimator.paired_steps():
@@ -95,5 +98,4 @@ def learn_nuisances(problem: Problem, seed: int | None) -> Problem:
 
 
 def _with_wave(columns: Columns) -> np.ndarray:
-    wave = np.indices(columns.rows.shape)[:1]
-    return np.concatenate([columns.x, wave]) if columns.wave_effects else columns.x
+    return np.concatenate([columns.x[:1], columns.variables])

@@ -22,6 +22,10 @@ class Estimates:
     replicates: np.ndarray | None = None
     df: int = 0
     bounds: tuple[float, ...] = ()
+    grouped: bool = False
+    """The independent units are groups, which may be too few for plain percentiles."""
+    contrast: str = ""
+    """Which arm is compared with which. It heads the table."""
 
     def to_frame(
         self,
@@ -47,15 +51,22 @@ class Estimates:
         tail = (
             (1 - level) / (2 if side == "both" else 1) / (len(self.estimate) if bonferroni else 1)
         )
+        sd = pd.Series(np.sqrt(np.maximum(self.covariance.diagonal(), 0)), self.estimate.index)
         if self.replicates is None or method == "analytic":
-            sd = pd.Series(np.sqrt(np.maximum(self.covariance.diagonal(), 0)), self.estimate.index)
             reach = sd * critical_value(tail, self.df)
             lower, upper = ((self.estimate + d).clip(*self.bounds) for d in (-reach, reach))
         else:
             draws = pd.DataFrame(self.replicates, columns=self.estimate.index)
-            sd, lower, upper = draws.std(), draws.quantile(tail), draws.quantile(1 - tail)
+            analytic, sd = sd, draws.std()
+            lower, upper = draws.quantile(tail), draws.quantile(1 - tail)
+            if self.grouped:  # stretch to at least the analytic sd, and from normal to t
+                wider = (analytic / sd).clip(lower=1.0)
+                stretch = wider * critical_value(tail, self.df) / critical_value(tail)
+                ends = (self.estimate + stretch * (end - self.estimate) for end in (lower, upper))
+                sd, (lower, upper) = sd * wider, (end.clip(*self.bounds) for end in ends)
         lower, upper = -np.inf if side == "upper" else lower, np.inf if side == "lower" else upper
-        return pd.DataFrame({"estimate": self.estimate, "sd": sd, "lower": lower, "upper": upper})
+        table = pd.DataFrame({"estimate": self.estimate, "sd": sd, "lower": lower, "upper": upper})
+        return table.rename_axis(columns=self.contrast or None)
 
     def combine(self, weights: np.ndarray, index: pd.Index) -> "Estimates":
         """Weighted sums, one per row of `weights`. An estimate that no row uses may be NaN."""

@@ -50,10 +50,17 @@ RECORDS = (
     ),
     Record("Member", Member, "column surfaces scores forests"),
     Record(
-        "GEstimate", GEstimate, f"{_G_METHOD} averages blocks levels final_outcome modifiers reach"
+        "GEstimate",
+        GEstimate,
+        f"{_G_METHOD} averages blocks levels final_outcome modifiers reach effective",
     ),
     Record("RegimeContrast", RegimeContrast, f"{_G_METHOD} means support"),
-    Record("Estimates", Estimates, "estimate covariance replicates df bounds", checks.estimates),
+    Record(
+        "Estimates",
+        Estimates,
+        "estimate covariance replicates df bounds grouped contrast",
+        checks.estimates,
+    ),
     Record("Chains", Chains, "count draws sets", checks.chains),
     Record("Call", Call, "estimator formula options from_preset"),
     # Priors

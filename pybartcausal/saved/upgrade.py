@@ -27,11 +27,16 @@ NEW_FIELDS: dict[str, Fields] = {
     "Surface": {"link": _link},
     "BartFit": {"row_options": lambda fit: fit["extras"], "family": _family},
     "CausalFit": {"row_options": lambda fit: fit["extras"], "family": _family},
+    "GEstimate": {"effective": None},
+    "Estimates": {"grouped": False, "contrast": ""},
     "Call": {"from_preset": lambda call: tuple(_presets_priors(call))},
 }
 """By record, the fields that format 1 lacks. Those of a prior reach the presets' priors too."""
 
-NEW_OPTIONS: dict[str, Fields] = {}
+NEW_OPTIONS: dict[str, Fields] = {
+    "gest": {"control": None, "group": None},
+    "ltmle": {"control": None, "group": None, "survival": False, "variance": "ic"},
+}
 """By estimator, the options that format 1 lacks, other than priors. A function gets the fit."""
 
 OLD_FIELDS = {"BartFit": ("extras",), "CausalFit": ("extras",), "Surface": ("probit", "bounded")}

@@ -1,12 +1,13 @@
 """Saving a fit, with the columns of its data that go with it."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from pybartcausal.design import DataError
+from pybartcausal.design import DataError, FormulaError
 from pybartcausal.design.columns.frames import Source
 from pybartcausal.design.formula.syntax import parse
 from pybartcausal.design.formula.terms import TermExpansion, split, variables_of
@@ -56,6 +57,10 @@ def used_columns(fit: Any) -> set[str]:
     names = formula_columns(fit.call.formula, fit.data, causal=fit.call.estimator != "bart")
     for text in (options.get(key) or "" for key in _TERMS_OPTIONS):
         names.update(parse(text.lstrip(" ~") or "1").names())
+    for regime in (options.get("regime"), options.get("reference")):
+        for rule in regime if isinstance(regime, list) else [regime]:
+            with suppress(FormulaError):  # an arm's label, and not a rule
+                names.update(parse(f"I({rule})").names() if isinstance(rule, str) else ())
     for given in map(options.get, _COLUMN_OPTIONS):
         if isinstance(given, tuple | list):
             names.update(map(str, given))

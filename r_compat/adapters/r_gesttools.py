@@ -39,6 +39,7 @@ def gesttools(
     *,
     id: str,
     time: str,
+    control: Any = None,
     outcome: Literal["repeated", "final"] | None = None,
     pooled: bool = False,
     max_lag: int | None = None,
@@ -60,7 +61,7 @@ def gesttools(
         "max_lag": max_lag or 0,
     }.items():
         whole_number(name, count, 0)
-    panel = grid.read(formula, data, id, time, censored, binary=False)
+    panel = grid.read(formula, data, id, time, censored, binary=False, control=control)
     final = panel.final if outcome is None else outcome == "final"
     if len(panel.modifier_names) > 1:
         raise FormulaError("R's gesttools takes one effect modifier, a number or two levels.")

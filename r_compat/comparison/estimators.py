@@ -28,14 +28,17 @@ def g_method(fit: GEstimate | RegimeContrast) -> Judged:
     adapter: Any = adapters.gesttools if isinstance(fit, GEstimate) else adapters.ltmle
     defaults, in_r = (inspect.signature(function).parameters for function in (estimator, adapter))
     options = {k: v for k, v in fit.call.options.items() if k not in ("bootstrap", "seed")}
+    linear = options.pop("nuisance") in ("linear", "glm")
+    options.pop("variance", None)
     shared = {name: value for name, value in options.items() if name in in_r}
     notes = [
         f"R's side has no {name}=, so both sides have its default."
         for name, value in options.items()
         if name not in in_r and not np.array_equal(value, defaults[name].default)
     ]
+    notes += ["R's models are linear, so our side has nuisance='linear'."] * (not linear)
     start = time.perf_counter()
-    ours = estimator(fit.formula, fit.data, **shared)
+    ours = estimator(fit.formula, fit.data, nuisance="linear", **shared)
     seconds = time.perf_counter() - start
     theirs = adapter(fit.formula, fit.data, **shared)
 

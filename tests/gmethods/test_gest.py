@@ -86,6 +86,7 @@ def test_options_reproduce_gesttools(case):
         "Y ~ L + U + Lag1A | A" + " | L" * ("EfmVar" in call),
         pooled=case["type"] < 3,
         max_lag=call["cutoff"] - 1 if "cutoff" in call else None,
+        nuisance="linear",
         history=0,
         wave_effects=False,
         propensity_terms=call["propensitymodel"][2:],
@@ -205,7 +206,7 @@ def test_poor_overlap_is_warned_of():
 
 def test_bart_removes_curved_confounding():
     panel = feedback(500, 11, curved=True)
-    assert fit(panel, max_lag=0).confint()["lower"].item() > 1.2
+    assert fit(panel, max_lag=0, nuisance="linear").confint()["lower"].item() > 1.2
     assert_near(fit(panel, max_lag=0, nuisance="bart", seed=0).parameters, 1)
 
 

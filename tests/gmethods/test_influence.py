@@ -3,6 +3,7 @@ import pytest
 
 from pybartcausal.gmethods import default_models, grid
 from pybartcausal.gmethods.estimator import Estimator
+from pybartcausal.gmethods.groups import Groups
 from pybartcausal.gmethods.influence import Influence
 from validation.gmethods import cases
 
@@ -33,7 +34,7 @@ def test_influence_is_the_derivative_in_the_units_weights(exposure, outcome, fin
     problem, _ = problem_of(PANEL, exposure, outcome, final, pooled)
     assert len(problem.nuisances) == 3
     estimator = Estimator(problem)
-    influence = Influence(estimator)
+    influence = Influence(estimator, Groups.none(500))
     for solved in estimator.run():
         influence.add(solved)
     direction = np.random.default_rng(0).normal(size=500)

@@ -41,7 +41,9 @@ def test_row_order_ids_labels_and_unused_columns_do_not_matter():
     options = {"bootstrap": 4, "seed": 0}
     expected = fit(regime=[1, 0, 1], **options).confint()
     for regime in (["drug", "placebo", "drug"], [1, 0, 1]):
-        pd.testing.assert_frame_equal(fit(messy, regime=regime, **options).confint(), expected)
+        table = fit(messy, regime=regime, **options).confint()
+        pd.testing.assert_frame_equal(table, expected, check_names=False)
+        assert table.columns.name == "(drug, placebo, drug) against placebo"
 
 
 def test_a_censoring_column_hides_what_follows_it():

@@ -1,4 +1,4 @@
-"""Speed: `python -m validation.gmethods.benchmark bootstrap|scaling`, with one BLAS thread.
+"""Speed: `python -m validation.gmethods.benchmark bootstrap|scaling|waves`, with one BLAS thread.
 
 `bootstrap` times R's gestboot in the same run, and needs R with gesttools.
 """
@@ -28,7 +28,7 @@ def bootstrap() -> None:
     print(f"ours {ours:.2f} s, R {theirs:.1f} s, ratio {theirs / ours:.0f}")
 
 
-def long_panel(units: int, waves: int = 10) -> pd.DataFrame:
+def long_panel(units: int, waves: int = 10, leaving: float = 0.03) -> pd.DataFrame:
     rng = np.random.default_rng(0)
     x = rng.normal(size=(3, units * waves))
     z = (x[0] / 2 + rng.logistic(size=units * waves) > 0).astype(int)
@@ -37,7 +37,7 @@ def long_panel(units: int, waves: int = 10) -> pd.DataFrame:
     frame = pd.DataFrame(
         {"id": unit, "wave": wave, "a": x[0], "b": x[1], "c": x[2], "z": z, "y": y}
     )
-    return frame[wave < rng.geometric(0.03, size=units)[unit]]
+    return frame[wave < rng.geometric(leaving, size=units)[unit]] if leaving else frame
 
 
 def scaling() -> None:
@@ -54,7 +54,16 @@ def scaling() -> None:
             print(f"{estimator.__name__:6}{units:8,} units {took:6.2f} s {peak:6.0f} MB")
 
 
+def waves() -> None:
+    """Default fits of `gest` on 500 units, a third of whom leave, with and without `max_lag`."""
+    for count in (25, 50, 100, 200):
+        panel = long_panel(500, count, leaving=0.4 / count)
+        fit = partial(gest, "y ~ a + b + c | z", panel, id="id", time="wave")
+        few, all_lags = (seconds(partial(fit, max_lag=lag), 1) for lag in (3, None))
+        print(f"{count:4} waves: {few:6.2f} s with max_lag=3, {all_lags:6.2f} s without")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("which", choices=["bootstrap", "scaling"])
-    {"bootstrap": bootstrap, "scaling": scaling}[parser.parse_args().which]()
+    parser.add_argument("which", choices=["bootstrap", "scaling", "waves"])
+    {"bootstrap": bootstrap, "scaling": scaling, "waves": waves}[parser.parse_args().which]()

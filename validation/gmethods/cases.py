@@ -102,7 +102,10 @@ def gest_arguments(case: Case, panel: pd.DataFrame) -> dict[str, Any]:
 
 
 def ltmle_cases() -> list[Case]:
-    """Both kinds of outcome, at every wave or the last, under each kind of drop-out."""
+    """Both kinds of outcome, at every wave or the last, under each kind of drop-out.
+
+    Then rules on the history, and deaths.
+    """
     grid = itertools.product(
         ["score", "event"],
         [True, False],
@@ -110,17 +113,30 @@ def ltmle_cases() -> list[Case]:
         [[[1, 1, 1, 1], [0, 0, 0, 0]], [[0, 0, 1, 1], [0, 0, 1, 0]]],
     )
     keys = ("outcome", "repeated", "dropout", "regimes")
-    return [dict(zip(keys, values, strict=True)) for values in grid]
+    dynamic: Any = itertools.product(
+        ["score", "event", "death"],
+        [[], ["lost"], ["leaves"], ["lost", "leaves"]],
+        [[[1, 1, 1, 1], [0, 0, 0, 0]], ["L > 0", 0], ["L > -0.5", "L > 0.7"]],
+    )
+    return [dict(zip(keys, values, strict=True)) for values in grid] + [
+        dict(zip(keys, (outcome, True, dropout, regimes), strict=True))
+        for outcome, dropout, regimes in dynamic
+        if outcome == "death" or isinstance(regimes[0], str)
+    ]
 
 
 def ltmle_panel(case: Case, panel: pd.DataFrame) -> pd.DataFrame:
-    """The long panel. A unit that is `lost` lacks that outcome; one that `leaves`, the next row."""
+    """The long panel. A unit that is `lost` lacks that outcome; one that `leaves`, the next row.
+
+    Its rows end at a `death`.
+    """
+    panel = panel.assign(death=panel["event"] * (panel["score"] > 2.5))
     data = panel[["id", "time", "U", "L"]].assign(A=panel["binary"], Y=panel[case["outcome"]])
     if "lost" in case["dropout"]:
         data["Y"] = data["Y"].mask(panel["lost"] == 1)
     if not case["repeated"]:
         data["Y"] = data["Y"].where(data["time"] == WAVES)
-    ends = panel[case["dropout"]].sum(axis=1)
+    ends = panel[case["dropout"] + ["death"] * (case["outcome"] == "death")].sum(axis=1)
     return data[ends.groupby(panel["id"]).cumsum() == ends]
 
 
@@ -138,4 +154,9 @@ def ltmle_wide(case: Case, panel: pd.DataFrame) -> pd.DataFrame:
             "leaves" in case["dropout"] or (case["dropout"] and not case["repeated"])
         ):
             nodes[f"Cleaves{t}"] = wide["A", t + 1].isna().astype(int)
-    return pd.DataFrame(nodes)
+    frame = pd.DataFrame(nodes)
+    for t in range(1, WAVES if case["outcome"] == "death" else 0):  # R wants later Y nodes to be 1
+        later = frame.columns[frame.columns.get_loc(f"Y{t}") + 1 :]
+        for node in later:
+            frame[node] = frame[node].mask(frame[f"Y{t}"] == 1, 1 if node[0] == "Y" else np.nan)
+    return frame

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.special import expit
 
 from pybartcausal.datasets.gest import gesttools_panel
+from pybartcausal.design import DataError
 from pybartcausal.gmethods.gest import gest
 from pybartcausal.gmethods.ltmle import ltmle
 from validation.gmethods.scoring import average, score
@@ -60,6 +61,9 @@ SETTINGS: dict[str, tuple[Callable, Callable, dict[str, Any], Any]] = {
     "binary": (partial(feedback, 1000, dropout=True, binary=True), gest, {}, [0.4, 0.2, 0]),
     "ltmle": (partial(feedback, 1000), ltmle, {}, sum(LAGS)),
     "ltmle-dropout": (partial(feedback, 1000, dropout=True), ltmle, {}, sum(LAGS)),
+    "dgp2-ltmle": (partial(gesttools_panel, 500), ltmle, {"regime": [0, 0, 1]}, 1),
+    "dgp2-ltmle-always": (partial(gesttools_panel, 500), ltmle, {}, 3),
+    "ltmle-small": (partial(feedback, 100, dropout=True), ltmle, {}, sum(LAGS)),
     "curved": (partial(feedback, 1000, curved=True), gest, {"max_lag": 0}, 1),
     "curved-bart": (
         partial(feedback, 1000, curved=True),
@@ -77,18 +81,25 @@ SETTINGS: dict[str, tuple[Callable, Callable, dict[str, Any], Any]] = {
 }
 
 
-def replicate(name: str, seed: int) -> pd.DataFrame:
+def replicate(name: str, seed: int, **changes: Any) -> pd.DataFrame:
     """The scores of one setting on one data set."""
     simulate, estimator, options, truth = SETTINGS[name]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # doubtful fits are scored like the others
-        fit = estimator("Y ~ U + L | A", simulate(seed), id="id", time="time", seed=seed, **options)
-    return pd.concat({name: score(fit.confint(), truth)})
+        options = {"id": "id", "time": "time", "seed": seed} | options | changes
+        try:
+            table = estimator("Y ~ U + L | A", simulate(seed), **options).confint()
+        except DataError:  # nobody followed a regime, which counts as a miss
+            table = pd.DataFrame(np.nan, ["A"], ["estimate", "lower", "upper"])
+    return pd.concat({name: score(table, truth)})
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(SETTINGS), help=", ".join(SETTINGS))
     parser.add_argument("--replications", type=int, default=1000)
+    parser.add_argument("--nuisance")
     given = parser.parse_args()
-    print(average([replicate(n, seed) for n in given.names for seed in range(given.replications)]))
+    changes = {"nuisance": given.nuisance} if given.nuisance else {}
+    seeds = range(given.replications)
+    print(average([replicate(name, seed, **changes) for name in given.names for seed in seeds]))

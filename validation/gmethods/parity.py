@@ -27,7 +27,8 @@ def ltmle_gap(case: cases.Case, panel: pd.DataFrame) -> float:
     data = cases.ltmle_panel(case, panel)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The .* rests on")
-        fit = ltmle("Y ~ U + L | A", data, id="id", time="time", regime=regime, reference=reference)
+        options = {"regime": regime, "reference": reference, "nuisance": "linear"}
+        fit = ltmle("Y ~ U + L | A", data, id="id", time="time", **options)
     ours = dict(zip(("treatment", "control"), fit.means.to_frame().to_numpy(), strict=True))
     ours["ATE"] = fit.confint().to_numpy()[0]
     if "RR" in case:  # R gives a ratio's standard error on the log scale

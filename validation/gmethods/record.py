@@ -1,5 +1,6 @@
-"""Record R's answers: `python -m validation.gmethods.record`. Needs R with gesttools and ltmle."""
+"""Record R's answers: `python -m validation.gmethods.record PACKAGE`. Needs R with the package."""
 
+import argparse
 import json
 import warnings
 from typing import Any
@@ -9,7 +10,7 @@ import pandas as pd
 
 from pybartcausal.design import Column, Table
 from r_compat.adapters.packages import require
-from r_compat.adapters.session import Answer, RWarning, call
+from r_compat.adapters.session import Answer, RWarning, call, interface
 from validation.gmethods import cases
 
 
@@ -44,10 +45,22 @@ def _gesttools(case: cases.Case, panel: pd.DataFrame) -> dict[str, Any]:
     return {"converged": answer.converged, "psi": psi}
 
 
+def _rules(regimes: list[Any]) -> Any:
+    """R functions of a row, each of which applies a rule in L at every wave."""
+    levels = "L <- as.numeric(unlist(row[c('W1', 'L2', 'L3', 'L4')]))"
+    rules = (f"function(row) {{ {levels}; rep_len(as.numeric({r}), 4) }}" for r in regimes)
+    return interface().evalr(f"list({', '.join(rules)})")
+
+
 def _ltmle(case: cases.Case, panel: pd.DataFrame) -> dict[str, Any]:
     wide = _table(cases.ltmle_wide(case, panel).rename(columns={"L1": "W1"}))
-    settings = {"variance.method": "ic"}
-    answer = call("ltmle", "fit", data=wide, regimes=case["regimes"], settings=settings)
+    settings = {"variance.method": "ic", "survivalOutcome": case["outcome"] == "death"}
+    plans = None
+    if isinstance(case["regimes"][0], str):
+        settings["rule"] = _rules(case["regimes"])
+    else:
+        plans = np.tile(np.transpose(case["regimes"]), (wide.rows, 1, 1))
+    answer = call("ltmle", "fit", data=wide, regimes=plans, settings=settings)
     measures = {name: answer[name] for name in ("treatment", "control", "ATE", "RR", "OR")}
     return {name: _rounded(values) for name, values in measures.items() if values is not None}
 
@@ -59,16 +72,22 @@ def _write(used: list[str], answered: list[cases.Case]) -> None:
     (cases.RECORDED / f"{used[0]}.json").write_text(text)
 
 
-def main() -> None:
-    """Write the panel and both packages' answers under validation/recorded/gmethods."""
-    cases.simulate().to_csv(cases.RECORDED / "panel.csv", index=False)
+def main(package: str) -> None:
+    """Write a package's answers, or the panel that both are given, under validation/recorded."""
+    if package == "panel":
+        cases.simulate().to_csv(cases.RECORDED / "panel.csv", index=False)
+        return
     panel = cases.recorded_panel()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RWarning)  # those about convergence are recorded
-        _write(["ltmle"], [case | _ltmle(case, panel) for case in cases.ltmle_cases()])
-        answered = [case | _gesttools(case, panel) for case in cases.gest_cases()]
-        _write(["gesttools", "geeM", "nnet"], answered)
+        if package == "ltmle":
+            _write(["ltmle"], [case | _ltmle(case, panel) for case in cases.ltmle_cases()])
+        else:
+            answered = [case | _gesttools(case, panel) for case in cases.gest_cases()]
+            _write(["gesttools", "geeM", "nnet"], answered)
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("package", choices=["gesttools", "ltmle", "panel"])
+    main(parser.parse_args().package)

@@ -49,7 +49,8 @@ def _ltmle(data: pd.DataFrame) -> pd.DataFrame:
         return pd.DataFrame({"estimate": [float("nan")]})
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", OverlapWarning)
-        fit = ltmle("Y ~ U + L | A", data, id="id", time="time", regime=[0, 0, 1], reference=0)
+        options: dict[str, Any] = {"regime": [0, 0, 1], "reference": 0, "nuisance": "linear"}
+        fit = ltmle("Y ~ U + L | A", data, id="id", time="time", **options)
     return fit.confint()
 
 

@@ -109,7 +109,8 @@ class PanelCase(_Case):
             )
 
     def _our_fit(self, **options: Any) -> Any:
-        return self._fit(pbc.gest if self.package == "gesttools" else pbc.ltmle, **options)
+        estimator = pbc.gest if self.package == "gesttools" else pbc.ltmle
+        return self._fit(estimator, nuisance="linear", **options)
 
     def ours(self, wrong: bool = False) -> Run:
         return _labelled(estimate_lines(self._our_fit(**{"history": 0} if wrong else {})))

@@ -8,6 +8,7 @@ import pytest
 
 import pybartcausal as pbc
 from r_compat import adapters
+from validation.gmethods import cases
 from validation.r_report.data import panel, study
 
 pytestmark = [
@@ -124,7 +125,8 @@ def test_gesttools_gives_our_estimates_under_our_labels(formula, options, needs)
     needs("gesttools")
     data = odd_panel()
     fits = (
-        f(formula, data, id="who?", time="wave", **options) for f in (pbc.gest, adapters.gesttools)
+        f(formula, data, id="who?", time="wave", **options, **own)
+        for f, own in ((pbc.gest, {"nuisance": "linear"}), (adapters.gesttools, {}))
     )
     pd.testing.assert_series_equal(*(fit.coef for fit in fits), rtol=1e-7)
 
@@ -145,7 +147,18 @@ def test_ltmle_gives_our_means_and_intervals(needs):
     needs("ltmle")
     options = {"id": "who?", "time": "wave", "regime": [0, 1, 1]}
     with pytest.warns(pbc.OverlapWarning):
-        ours = pbc.ltmle("y ~ . | z", odd_panel(), **options)
+        ours = pbc.ltmle("y ~ . | z", odd_panel(), nuisance="linear", **options)
     theirs = adapters.ltmle("y ~ . | z", odd_panel(), **options)
     pd.testing.assert_frame_equal(theirs.means.to_frame(), ours.means.to_frame(), rtol=1e-6)
     pd.testing.assert_frame_equal(theirs.ate().to_frame(), ours.ate().to_frame(), rtol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:.*influence curve only", "ignore:The .* rests on")
+def test_ltmle_takes_events_and_rules(needs):
+    needs("ltmle")
+    case = {"outcome": "death", "repeated": True, "dropout": ["lost", "leaves"]}
+    data = cases.ltmle_panel(case, cases.recorded_panel())
+    options = {"id": "id", "time": "time", "regime": "L > 0"}
+    ours = pbc.ltmle("Y ~ U + L | A", data, nuisance="linear", **options)
+    theirs = adapters.ltmle("Y ~ U + L | A", data, **options)
+    pd.testing.assert_frame_equal(theirs.ate().to_frame(), ours.ate().to_frame(), rtol=1e-5)
