@@ -57,7 +57,7 @@ def who_benefits(
     explained = table["share"] @ [grower.mean(own) ** 2 for own, _ in leaves] / variance
     labels = pd.Series(pd.Categorical.from_codes(cell, table.index), means.index, name="group")
     return Result(
-        title=f"Who benefits in {fit.call.formula}",
+        title=f"Who benefits in {fit.heading}",
         lines=(f"The groups explain {explained:.0%} of the variance of the estimated effects",),
         tables={"groups": table},
         captions={"groups": f"{quantity(fit)}, with {100 * level:g}% intervals"},

@@ -166,7 +166,7 @@ def partial_dependence(
         else next(iter(tables.values()))
     )
     return Result(
-        title=f"Partial dependence in {fit.call.formula}",
+        title=f"Partial dependence in {fit.heading}",
         tables={"curves": curves},
         captions={"curves": f"{what}, with {100 * level:g}% intervals"},
         details={"posteriors": posteriors},
@@ -205,7 +205,7 @@ def ice(
     curves = pd.DataFrame(intervals["estimate"].to_numpy().reshape(len(chosen), -1), names, labels)
     what = quantity(fit, source.of)
     return Result(
-        title=f"Individual curves of {len(chosen):,} rows in {fit.call.formula}",
+        title=f"Individual curves of {len(chosen):,} rows in {fit.heading}",
         tables={"average": average},
         captions={"average": f"{what}: the mean over all rows"},
         details={"curves": curves, "intervals": intervals, "posterior": posterior},

@@ -12,6 +12,7 @@ from pybartcausal import plots
 from pybartcausal.analysis.result import Result
 from pybartcausal.analysis.rows import waves_of, weights_of
 from pybartcausal.analysis.scores import scored
+from pybartcausal.analysis.strengths import covariate_strengths
 from pybartcausal.design import Table
 from pybartcausal.design.columns.table import indicator_names, indicators
 from pybartcausal.fits.base import Fit
@@ -32,10 +33,10 @@ def convergence(fit: Fit, level: float = 0.95) -> Result:
     posterior = monitored(fit)
     table = posterior.table(level)
     return Result(
-        title=f"Convergence of {fit.call.formula}",
+        title=f"Convergence of {fit.heading}",
         lines=(fit._sampling_line(),),
         tables={"quantities": table},
-        notes=tuple(warn_if_poor(table["r_hat"].iloc[:1])),
+        notes=tuple(warn_if_poor(table["r_hat"].iloc[:1], fit._mixing_cause)),
         details={"posterior": posterior},
         drawings={name: partial(plots.trace, fit, name) for name in table.index},
     )
@@ -60,7 +61,7 @@ def overlap(fit: Fit) -> Result:
     table["poor"] = arms["poor"].sum()
     table["effective"] = weights.sum(axis=1) ** 2 / (weights**2).sum(axis=1)
     return Result(
-        title=f"Overlap in {fit.call.formula}",
+        title=f"Overlap in {fit.heading}",
         tables={"arms": table.set_axis(causal(fit).treatment.labels)},
         captions={"arms": "Propensity by arm"},
         notes=tuple(fit._overlap_notes()),
@@ -89,7 +90,7 @@ def balance(fit: Fit) -> Result:
         "Covariate",
     )
     return Result(
-        title=f"Balance in {fit.call.formula}",
+        title=f"Balance in {fit.heading}",
         lines=(
             f"Beyond ±{BALANCED}: {over['raw']} raw, {over['weighted']} weighted, of {len(result)}",
         ),
@@ -142,7 +143,8 @@ def sensitivity(
     for, e being the propensity. `source` is as for `heterogeneity_test`.
 
     The result has `bounds` at equal `strengths`, and `robustness`: the equal strength that could
-    bring the estimate, or its interval, to zero.
+    bring the estimate, or its interval, to zero. `covariates` has, for comparison, about the
+    strength that each observed covariate would have had it been left out.
     """
     strength = np.atleast_1d(np.asarray(strengths, float))
     if not ((strength >= 0) & (strength < 1)).all():
@@ -157,16 +159,25 @@ def sensitivity(
     gaps = np.array([abs(ate["estimate"]), max(ate["lower"], -ate["upper"], 0)]) / scale
     robustness = pd.Series((np.hypot(gaps**2, 2 * gaps) - gaps**2) / 2, ["estimate", "interval"])
     bound = partial(_towards_zero, ate["estimate"], scale)
+    covariates = covariate_strengths(held)
     return Result(
-        title=f"Sensitivity of {held.fit.call.formula} to an unmeasured confounder",
+        title=f"Sensitivity of {held.fit.heading} to an unmeasured confounder",
         lines=(
             "A confounder of strength {:.3f} with both treatment and outcome could explain the "
             "estimate away; one of {:.3f} could make the interval hold zero.".format(*robustness),
         ),
-        tables={"bounds": pd.DataFrame(columns, pd.Index(strength, name="strength"))},
+        tables={
+            "bounds": pd.DataFrame(columns, pd.Index(strength, name="strength")),
+            "covariates": covariates,
+        },
         captions={
-            "bounds": f"{quantity(held.fit)}: range of the ATE and its {100 * level:g}% interval"
+            "bounds": f"{quantity(held.fit)}: range of the ATE and its {100 * level:g}% interval",
+            "covariates": "Strength of observed covariates, had each been left out",
         },
         details={"robustness": robustness, "scale": scale, "held_out": held},
-        drawings={"contours": partial(assessment.contours, bound, robustness.iloc[0], held.fit)},
+        drawings={
+            "contours": partial(
+                assessment.contours, bound, robustness.iloc[0], covariates, held.fit
+            )
+        },
     )

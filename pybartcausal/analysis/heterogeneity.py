@@ -92,7 +92,7 @@ def heterogeneity_test(source: Fit | Result, *, level: float = 0.95, **options: 
     table = normal_intervals({"slope": (slope, influence)}, scores, level)
     table["p_value"] = p_value = _one_sided(table.iloc[0])
     return Result(
-        title=f"Test of heterogeneity in {held.fit.call.formula}",
+        title=f"Test of heterogeneity in {held.fit.heading}",
         lines=held.lines,
         tables={"slope": table},
         captions={"slope": "Doubly robust scores against predicted effects, both held out"},
@@ -122,7 +122,7 @@ def gate(source: Fit | Result, groups: int = 5, *, level: float = 0.95, **option
     gap = normal_intervals({"top - bottom": contrast}, scores, level)
     gap["p_value"] = _one_sided(gap.iloc[0])
     return Result(
-        title=f"Group average effects in {held.fit.call.formula}",
+        title=f"Group average effects in {held.fit.heading}",
         lines=held.lines,
         tables={"groups": table, "gap": gap},
         captions={"groups": f"By held-out predicted effect, with {100 * level:g}% intervals"},
@@ -169,7 +169,7 @@ def uplift(
         for name, (area, value) in zip(tables, areas["estimate"].items(), strict=True)
     }
     return Result(
-        title=f"Uplift of {fit.call.formula} ({basis})",
+        title=f"Uplift of {fit.heading} ({basis})",
         lines=held.lines if held else (),
         tables={"areas": areas},
         notes=(DESCRIPTIVE,) * descriptive,
@@ -195,7 +195,7 @@ def effect_anova(fit: Fit, groups: int = 5) -> Result:
     ends = table.rename(columns={"lowest": "lower", "highest": "upper"})
     words = quantity(fit), "Group of predicted effect", None, "Mean and range (descriptive)"
     return Result(
-        title=f"Descriptive ANOVA of the predicted effects of {fit.call.formula}",
+        title=f"Descriptive ANOVA of the predicted effects of {fit.heading}",
         tables={"groups": table, "anova": pd.DataFrame([anova], ["descriptive"], ["F", "p_value"])},
         notes=(DESCRIPTIVE,),
         drawings={"groups": partial(charts.intervals, ends, *words)},

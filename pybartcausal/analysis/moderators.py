@@ -55,7 +55,7 @@ def effect_curve(
         }
     heading = tuple(key.name for key in keys[:-1])
     return Result(
-        title=f"Effects along {along.name} in {fit.call.formula}",
+        title=f"Effects along {along.name} in {fit.heading}",
         lines=(f"{sizes.sum():,} of {len(along):,} rows have these columns",),
         tables={"curves": table},
         captions={"curves": f"{quantity(fit)}, with {100 * level:g}% intervals"},
@@ -83,7 +83,7 @@ def effect_regression(fit: Fit, terms: str | None = None, *, level: float = 0.95
     clearest = (table["estimate"] / table["sd"]).iloc[1:].abs().sort_values(ascending=False)
     words = f"Coefficient, with {100 * level:g}% interval", "Term", 0.0, quantity(fit)
     return Result(
-        title=f"Regression of the effects of {fit.call.formula}, draw by draw",
+        title=f"Regression of the effects of {fit.heading}, draw by draw",
         lines=(f"{np.count_nonzero(weights):,} of {len(weights):,} rows have every term",),
         tables={"coefficients": table, "r2": r2},
         captions={"r2": "Share of the effects' variance that the terms explain"},
@@ -126,7 +126,7 @@ def interval_width(fit: Fit, level: float = 0.95) -> Result:
     above, below = (rows["lower"] > 0).sum(), (rows["upper"] < 0).sum()
     ylabel = f"Width of the {100 * level:g}% interval"
     return Result(
-        title=f"Interval widths of the effects of {fit.call.formula}",
+        title=f"Interval widths of the effects of {fit.heading}",
         lines=(
             f"Of {rows['width'].count():,} intervals, {above:,} lie above zero and {below:,} below",
         ),

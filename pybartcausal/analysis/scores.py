@@ -46,17 +46,17 @@ def held_out_scores(fit: Fit, folds: Any = 5, **options: Unpack[RepeatOptions]) 
     score = fit.treatment.doubly_robust_score(columns[1, rows], columns[3, rows], inverse)
     table = table.assign(propensity=chance, score=score, weight=weights_of(fit) * fit.used[rows])
     table = table.assign(unit=fit.units.of_row[rows], wave=waves_of(fit))
-    table = table[(table["score"].notna() & (table["weight"] > 0)).to_numpy()]
+    table = table.iloc[kept := np.flatnonzero(table["score"].notna() & (table["weight"] > 0))]
     if len(table) < 2 * LEAST_PER_FOLD:
         raise DataError(f"Only {len(table)} rows have an outcome, a treatment and an effect.")
     mean, influence = weighted_mean(table["score"].to_numpy(), table["weight"].to_numpy())
     guess = table["effect"].rename(f"{quantity(fit)}, held out")
     return Result(
-        title=f"Held-out doubly robust scores for {fit.call.formula}",
+        title=f"Held-out doubly robust scores for {fit.heading}",
         lines=(f"{len(table):,} of {len(rows):,} rows have a score, from {len(parts)} folds",),
         tables={"average": normal_intervals({"ATE": (mean, influence)}, table, 0.95)},
         captions={"average": f"{quantity(fit)}, with a 95% interval"},
-        details={"scores": table, "fit": fit},
+        details={"scores": table, "fit": fit, "rows": kept},
         drawings={"scores": partial(charts.scatter, guess, table["score"], "Doubly robust score")},
     )
 

@@ -43,7 +43,7 @@ def bootstrap(fit: Fit, replicates: int = 50, **options: Unpack[RepeatOptions]) 
     mark = "This fit", np.nan_to_num(original) @ weights / weights.sum()
     own = rows["estimate"].rename(quantity(fit))
     return Result(
-        title=f"Bootstrap of {fit.call.formula}, with {replicates} refits",
+        title=f"Bootstrap of {fit.heading}, with {replicates} refits",
         tables={"stability": each.agg(["mean", "std"]).T.rename(columns={"std": "sd"})},
         captions={"stability": "Each refit's ATE, and its row effects against this fit's"},
         details={"replicates": each, "rows": rows},
@@ -113,7 +113,7 @@ def matched(fit: Fit) -> Result:
     table = pd.DataFrame([_agreement(rows["estimate"].to_numpy(), pseudo)], ["effects"])
     own = rows["estimate"].rename(quantity(fit))
     return Result(
-        title=f"Matched pseudo-effects for {fit.call.formula}",
+        title=f"Matched pseudo-effects for {fit.heading}",
         lines=(
             f"{(match >= 0).sum():,} of {len(rows):,} rows matched; mean {np.nanmean(pseudo):.4g}",
         ),

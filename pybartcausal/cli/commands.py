@@ -15,6 +15,7 @@ from pybartcausal.design.columns.frames import Source
 from pybartcausal.design.formula.syntax import parse
 from pybartcausal.engine.jit import JitDisabledError
 from pybartcausal.fits.base import Fit
+from pybartcausal.fits.estimands import Estimands
 from pybartcausal.readers.labelled import Contents
 from pybartcausal.refitting import MODELS
 from pybartcausal.saved import load_all
@@ -73,6 +74,7 @@ def _print(summary: pbc.Summary, style: str) -> None:
     type=click.Choice(list(MODELS)),
     help="[default: bcf; lbcf with --id and --time; bart without a treatment]",
 )
+@click.option("--control", metavar="VALUE", help="The value of the treatment that marks controls.")
 @options.column("--id", "A panel's units.")
 @options.column("--time", "A panel's waves.")
 @click.option("--waves", metavar="A,B,...", help="The times in order, if they are words.")
@@ -189,6 +191,8 @@ def predict(
     if data is not None:
         used, reading = used_columns(fitted), _as_when_fitted(reading, records)
         new = fitting.read(data, reading, used, fitted.call.options, set(keep) - used).frame
+    if isinstance(fitted, Estimands):
+        click.echo(f"Effects are of {fitted.treatment.contrast}.", err=True)
     write_text(as_csv(predictions(fitted, new, of, keep, level)), output)
 
 

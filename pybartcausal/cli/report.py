@@ -79,7 +79,7 @@ def _causal(fit: Any, summary: Summary, by: Sequence[str], level: float) -> Iter
     if "waves" in summary.tables:
         yield Section("Waves", [_beside(summary.caption("waves"), summary["waves"], quantity(fit))])
         pictures = figures(
-            figure("The last step, with and without treatment", plots.trajectories, fit),
+            figure("Each step, with and without treatment", plots.trajectories, fit, level=level),
             figure("Each row's growth without treatment", plots.growth_histogram, fit),
         )
         yield Section("Growth", [*_tables(summary, "growth"), pictures, *_tables(summary, "noise")])

@@ -5,7 +5,12 @@ import pandas as pd
 
 from pybartcausal.design import DataError, row_labels
 from pybartcausal.design.columns.labels import label_of
-from pybartcausal.design.columns.quantile_groups import FEW_VALUES, as_groups, is_measurement
+from pybartcausal.design.columns.quantile_groups import (
+    FEW_VALUES,
+    as_groups,
+    is_measurement,
+    natural_order,
+)
 from pybartcausal.design.formula.syntax import parse
 from pybartcausal.design.formula.transforms import columns_read
 from pybartcausal.fits.base import Fit
@@ -24,6 +29,7 @@ def effect_by(fit: Estimands, name: str, level: float) -> pd.DataFrame:
     counted = groups.iloc[fit.effect_rows][average.rows.to_numpy()]
     counts = counted.map(_label).astype(object).fillna(_label(None)).value_counts()
     frame = average.to_frame(level).set_axis(pd.Index(map(_label, average.index), name=name))
+    frame = frame.iloc[natural_order(average.index)]
     return frame.assign(Rows=counts.reindex(frame.index, fill_value=0))
 
 

@@ -52,7 +52,7 @@ class RowOption:
         spec = self.source if given is None else given
         if self.groups is None:
             return checked_values(frame, spec, self.option, needed)
-        codes, labels = read_groups(frame, spec)
+        codes, labels = read_groups(frame, spec, needed=False)
         known = match_labels(labels, self.groups)
         fresh = [len(self.groups) + zlib.crc32(label.encode()) for label in labels]
         return np.where(known >= 0, known, fresh)[codes].astype(np.float64)
@@ -63,11 +63,16 @@ def array_column(option: str) -> str:
     return f"({option})"
 
 
-def read_groups(frame: pd.DataFrame, spec: Any) -> tuple[NDArray, tuple[str, ...]]:
-    """A group number per row, in order of appearance, and the groups' labels."""
+def read_groups(
+    frame: pd.DataFrame, spec: Any, needed: NDArray | bool = True
+) -> tuple[NDArray, tuple[str, ...]]:
+    """A group number per row, in order of appearance, and the groups' labels.
+
+    Rows that lack a group, and are not `needed`, make a last one of their own.
+    """
     codes, labels = pd.factorize(row_labels(frame, spec, "group"))
-    _refuse(frame, codes < 0, "group", spec, "is missing")
-    return codes, tuple(map(label_of, labels))
+    _refuse(frame, needed & (codes < 0), "group", spec, "is missing")
+    return codes, (*map(label_of, labels), *[""] * bool((codes < 0).any()))
 
 
 def checked_values(

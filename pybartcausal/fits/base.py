@@ -232,6 +232,26 @@ class Fit:
             f"seed {options['seed']}"
         )
 
+    def _mixing_cause(self) -> str | None:
+        """What in the data may keep the chains apart, and what to do about it."""
+        sds = [draws.mean() for name, draws in self.scalars.items() if name.startswith("sigma")]
+        if not sds or max(sds) > 0.05 * np.nanstd(self.y):
+            return None
+        return (
+            "the outcome has almost no noise, and each chain finds its own exact fit. Look for a "
+            "covariate that is computed from the outcome"
+        )
+
+    @property
+    def heading(self) -> str:
+        """The formula, and the contrast if the treatment's labels do not make it plain."""
+        return self.call.formula + self._contrast_aside()
+
+    def _contrast_aside(self) -> str:
+        arms = (self.recipe.treatment.levels if self.recipe.treatment else None) or ()
+        plain = len(arms) != 2 or tuple(arms) in (("0", "1"), ("False", "True"))
+        return "" if plain else f" ({arms[1]} against {arms[0]})"
+
     def __repr__(self) -> str:
         return printable(f"{self.title}: {self.call.formula}\n{self._rows_line()}; see .summary()")
 

@@ -26,7 +26,7 @@ class CausalFit(CrossSectionFit, Estimands):
 
     def effects(self, newdata: Any = None, **given: Any) -> Posterior:
         """The effect of treatment on each row's mean outcome: a risk difference, if two-valued."""
-        return self.posterior("effect", newdata, **given)
+        return self.posterior("effect", newdata, **given).comparing(self.treatment.contrast)
 
     def baseline(self, newdata: Any = None, **given: Any) -> Posterior:
         """The mean outcome of each row without treatment."""
@@ -59,7 +59,8 @@ class CausalFit(CrossSectionFit, Estimands):
             estimates[name.upper()] = treatment.doubly_robust_score(parts, residual, own).sum()
             centred = parts - weights * parts.sum(), residual - (own @ residual) @ (own > 0)
             errors.append(self.units.standard_error(treatment.doubly_robust_score(*centred, own)))
-        return normal_table(pd.Series(estimates), np.array(errors), level)
+        table = normal_table(pd.Series(estimates), np.array(errors), level)
+        return table.rename_axis(columns=treatment.contrast)
 
     def _noise(self, name: str, frame: pd.DataFrame) -> tuple[NDArray, NDArray]:
         if name in self.scalars:
@@ -83,7 +84,11 @@ class CausalFit(CrossSectionFit, Estimands):
             title=f"{self.title}: {self.call.formula}",
             lines=(self._rows_line(), *self._arm_lines(), self._sampling_line()),
             tables=tables,
-            notes=(*self.notes, *self._overlap_notes(), *warn_if_poor(effects["r_hat"])),
+            notes=(
+                *self.notes,
+                *self._overlap_notes(),
+                *warn_if_poor(effects["r_hat"], self._mixing_cause),
+            ),
             captions={
                 "effects": self._effect_caption(level),
                 "doubly_robust": "Doubly robust check (population average)",

@@ -133,7 +133,7 @@ class BartFit(CrossSectionFit):
             lines=(self._rows_line(), f"In sample: {quality}", self._sampling_line()),
             tables={"parameters": table, "importance": self.importance().head(10)},
             # The noise sd is slow to settle in large samples even where predictions are sound.
-            notes=(*self.notes, *warn_if_poor(table["r_hat"].iloc[:1])),
+            notes=(*self.notes, *warn_if_poor(table["r_hat"].iloc[:1], self._mixing_cause)),
             captions={
                 "parameters": f"Model of {self._outcome_words()}, with {100 * level:g}% intervals",
                 "importance": "Share of splits, for the most used inputs",

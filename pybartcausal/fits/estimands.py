@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from pybartcausal.advice import either
 from pybartcausal.design import DataError, Table, row_labels
 from pybartcausal.fits.base import Fit
 from pybartcausal.posterior.averages import Average, ratio, weighted_sums
@@ -85,7 +86,7 @@ class Estimands(Fit):
         name = estimand.upper()
         result = self._average(self.effects(), self.effect_rows, keep, by, target, name)
         if len(result) <= 50:
-            warn_if_poor(result.diagnostics()["r_hat"])
+            warn_if_poor(result.diagnostics()["r_hat"], self._mixing_cause)
         return result
 
     def _labels(self, spec: Any, what: str, rows: NDArray) -> pd.Series:
@@ -145,7 +146,8 @@ class Estimands(Fit):
             values, cell, len(index), weights, unit if target != "sample" else None
         )
         counted = pd.Series(weights > 0, values.index, name="averaged")
-        return Average(ratio(*sums), index, self.chains, f"the {target} {name}", counted)
+        average = Average(ratio(*sums), index, self.chains, f"the {target} {name}", counted)
+        return average.comparing(values.comparison)
 
     def _effect_tables(self, level: float, wave: NDArray, waves: int) -> list[pd.DataFrame]:
         """The three estimands, and the ATE in each wave, from one pass over the rows."""
@@ -158,8 +160,12 @@ class Estimands(Fit):
         return [
             Posterior.of(
                 np.transpose(overall), map(str.upper, self.treatment.estimands), self.chains, ""
-            ).table(level),
-            Posterior.of(ratio(*cells.sum(axis=3)), range(waves), self.chains, "").table(level),
+            )
+            .comparing(self.treatment.contrast)
+            .table(level),
+            Posterior.of(ratio(*cells.sum(axis=3)), range(waves), self.chains, "")
+            .comparing(self.treatment.contrast)
+            .table(level),
         ]
 
     def overlap(self) -> pd.DataFrame:
@@ -173,18 +179,30 @@ class Estimands(Fit):
         return pd.DataFrame({"propensity": chance, "treatment": z, "poor": poor & self.estimable})
 
     def _overlap_notes(self) -> list[str]:
-        poor = self.overlap()["poor"]
+        poor = self.overlap()["poor"][self.estimable]
         if not poor.any():
             return []
         return [
             f"Poor overlap: {poor.sum():,} of {len(poor):,} rows have almost no counterpart in the "
-            "other arm, so their effects rest on extrapolation. overlap() marks them, and "
-            "ate(trim=0.05) leaves out extreme propensities."
+            "other arm, so their effects rest on extrapolation. "
+            + either("", "In Python, ")
+            + "overlap() marks them, and ate(trim=0.05) leaves out extreme propensities."
         ]
+
+    def _overlap_is_poor(self) -> bool:
+        return bool(self.overlap()["poor"][self.estimable].mean() > 0.05)
+
+    def _mixing_cause(self) -> str | None:
+        if not self._overlap_is_poor():
+            return super()._mixing_cause()
+        return (
+            "the arms overlap poorly, so the data hardly tell the effect from the covariates' own. "
+            "Look for a covariate that follows from the treatment, or keep to the rows that overlap"
+        )
 
     def warn_of_poor_overlap(self) -> None:
         """Warn if more than one row in twenty lacks overlap. The summary counts them always."""
-        if self.overlap()["poor"].mean() > 0.05:
+        if self._overlap_is_poor():
             warnings.warn(self._overlap_notes()[0], OverlapWarning, stacklevel=3)
 
     def _effect_caption(self, level: float) -> str:

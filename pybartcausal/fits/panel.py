@@ -104,7 +104,7 @@ class LongitudinalFit(PanelRows):
 
     def effects(self, newdata: Any = None, propensity: Any = None) -> Posterior:
         """The effect of each row's treatment on that row's outcome, given the history before it."""
-        return self.posterior("effect", newdata, propensity)
+        return self.posterior("effect", newdata, propensity).comparing(self.treatment.contrast)
 
     def growth(self, newdata: Any = None, propensity: Any = None) -> Posterior:
         """The expected change since the wave before, had this row's treatment not been given."""
@@ -274,7 +274,12 @@ class LongitudinalFit(PanelRows):
                 "growth": growth,
                 "noise": self.noise().iloc[:, :11],
             },
-            notes=(timing, *self.notes, *self._overlap_notes(), *warn_if_poor(r_hat)),
+            notes=(
+                timing,
+                *self.notes,
+                *self._overlap_notes(),
+                *warn_if_poor(r_hat, self._mixing_cause),
+            ),
             captions={
                 "effects": self._effect_caption(level),
                 "waves": "ATE by wave, on that wave's outcome",

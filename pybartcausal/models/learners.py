@@ -28,6 +28,7 @@ class LearnerOptions(SamplerOptions, total=False):
     """The keywords of the learners, beside the sampler's.
 
     Attributes:
+        control: The value of the treatment that marks the controls, if it is not plain.
         propensity: The chance of treatment. By default it is estimated by probit BART.
         survey_weights: Weights for the average effects.
         precision_weights: A row with weight w has the noise variance σ² / w.
@@ -38,6 +39,7 @@ class LearnerOptions(SamplerOptions, total=False):
         checkpoint: A folder in which the chains save their state. The same call resumes from it.
     """
 
+    control: Any
     propensity: Any
     survey_weights: Any
     precision_weights: Any
@@ -114,7 +116,7 @@ class _Learner:
         per_row = {
             k: rest.pop(k, None) for k in ("propensity", "survey_weights", "precision_weights")
         }
-        checkpoint = rest.pop("checkpoint", None)
+        checkpoint, control = rest.pop("checkpoint", None), rest.pop("control", None)
         self.sampler = Sampler.of(rest, checkpoint)
         check_trees(self.settings["trees"])
         check_preset(self.settings["preset"])
@@ -125,7 +127,7 @@ class _Learner:
         }
         priors = {key: self.settings[key] or value for key, value in self.defaults.items()}
         self.prior = priors["prior"]
-        self.reading = CrossSectionReading(formula, data, z, True, **per_row)
+        self.reading = CrossSectionReading(formula, data, z, True, control=control, **per_row)
         refuse_moderators(self.reading, name)
         self.reading.check_footprint(self.sampler, 2 * self.settings["trees"])
         self.score = ensure_propensity(self.reading, self.sampler, priors["propensity_prior"])

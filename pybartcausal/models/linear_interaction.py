@@ -28,6 +28,7 @@ def linear_interaction(
     data: Any,
     z: Any = None,
     *,
+    control: Any = None,
     propensity: Any = None,
     survey_weights: Any = None,
     precision_weights: Any = None,
@@ -47,7 +48,9 @@ def linear_interaction(
     sampler = Sampler.of(options)
     check_preset(preset)
     weights = {"survey_weights": survey_weights, "precision_weights": precision_weights}
-    reading = CrossSectionReading(formula, data, z, True, propensity=propensity, **weights)
+    reading = CrossSectionReading(
+        formula, data, z, True, control=control, propensity=propensity, **weights
+    )
     refuse_moderators(reading, "linear_interaction")
     columns = regression_columns(reading.rows()[0], reading.recipe.confounders)
     slopes, unknown, scalars = [], [], {}

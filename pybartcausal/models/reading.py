@@ -91,12 +91,15 @@ class Reading:
         exclude: Sequence[str] = (),
         panel: Panel | None = None,
         dot: Dot = "screened",
+        control: Any = None,
     ) -> None:
         self.frame, self.options = frame, options
         named = [*option_columns(options), *exclude]
-        self.design = build(formula, frame, causal=causal, exclude=named, panel=panel, dot=dot)
+        self.design = build(
+            formula, frame, causal=causal, exclude=named, panel=panel, dot=dot, control=control
+        )
         self.recipe, self.table = self.design.recipe, self.design.covariates
-        self.formula = self.recipe.formula
+        self.formula, self.control = self.recipe.formula, control
         self.family = family_of(self.recipe.outcome.levels is not None)
 
     @property
@@ -116,6 +119,7 @@ class Reading:
     ) -> dict[str, Any]:
         """What any fit to these data is made with. `defaults` stood in for options left out."""
         options = {**self.options, **options, **sampler.options}
+        options |= {} if self.control is None else {"control": self.control}
         return {
             "call": Call.of(estimator, self.formula, options, defaults or {}),
             "recipe": self.recipe,
@@ -129,7 +133,9 @@ class Reading:
 class CrossSectionReading(Reading):
     """A cross-section, with the rows that enter the likelihood picked out."""
 
-    def __init__(self, formula: Any, data: Any, z: Any, causal: bool, **per_row: Any) -> None:
+    def __init__(
+        self, formula: Any, data: Any, z: Any, causal: bool, control: Any = None, **per_row: Any
+    ) -> None:
         dot: Dot = "screened" if isinstance(formula, str) else "listed"
         if not isinstance(formula, str):
             if causal and z is None:
@@ -137,7 +143,7 @@ class CrossSectionReading(Reading):
             formula, data = from_arrays(formula, data, z)
         elif z is not None:
             raise TypeError("With a formula, name the treatment in it: 'y ~ x | z'.")
-        super().__init__(formula, *own_frame(data, per_row), causal, dot=dot)
+        super().__init__(formula, *own_frame(data, per_row), causal, dot=dot, control=control)
         design, self.row_options = self.design, dict[str, RowOption]()
 
         self.used = ~np.isnan(design.outcome)
@@ -154,7 +160,7 @@ class CrossSectionReading(Reading):
             if (values := self._values(option)) is not None:
                 self.add(option, self.options[option], values)
         if self.options.get("group") is not None:
-            codes, labels = read_groups(self.frame, self.options["group"])
+            codes, labels = read_groups(self.frame, self.options["group"], self.used)
             seen = np.unique(codes[self.used])
             own = RowOption(
                 "group", "", self.options["group"], tuple(labels[code] for code in seen)

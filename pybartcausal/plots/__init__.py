@@ -9,10 +9,9 @@ from pybartcausal.plots.effects import (
     growth_histogram,
     growth_posterior,
     subgroups,
-    trajectories,
 )
 from pybartcausal.plots.explanation import shap_against, shap_importance, shap_row, shap_summary
-from pybartcausal.plots.longitudinal import steps
+from pybartcausal.plots.longitudinal import steps, trajectories
 
 __all__ = [
     "effect_against",

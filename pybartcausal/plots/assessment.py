@@ -37,12 +37,18 @@ def gain(curve: pd.DataFrame, kind: str, fit: Fit, title: str, ax: Axes | None =
 def contours(
     bound: Callable[[NDArray, NDArray], NDArray],
     robustness: float,
+    covariates: pd.DataFrame,
     fit: Fit,
     ax: Axes | None = None,
 ) -> Axes:
-    """The effect after the worst bias, by a confounder's strength with treatment and outcome."""
-    ax = canvas.axes(ax)
-    x, y = np.meshgrid(*[np.linspace(0, min(max(1.7 * robustness, 0.1), 0.95), 120)] * 2)
+    """The effect after the worst bias, by a confounder's strength with treatment and outcome.
+
+    The first few observed `covariates` are marked at their own strengths.
+    """
+    ax, shown = canvas.axes(ax), covariates.head(4)
+    reach = np.maximum(1.2 * shown.to_numpy().max(axis=0, initial=0), max(1.7 * robustness, 0.1))
+    ends = np.minimum(reach, (0.95, 1))
+    x, y = np.meshgrid(*(np.linspace(0, end, 120) for end in ends))
     values = bound(x, y)
     lines = ax.contour(x, y, values, 7, colors=canvas.GREY, linewidths=0.8, linestyles="solid")
     ax.clabel(lines, [level for level in lines.levels if level], fontsize="small")
@@ -50,7 +56,11 @@ def contours(
         ax.contour(x, y, values, [0], colors=canvas.RED, linewidths=2)
     marks = ax.plot([], [], color=canvas.RED, linewidth=2)
     marks += ax.plot(robustness, robustness, "o", color="black")
-    canvas.legend(ax, marks, ["No effect left", f"Robustness value {robustness:.3g}"])
+    for number, strengths in enumerate(np.minimum(shown.to_numpy(), ends), 1):
+        colour = (canvas.BLUE, canvas.GREEN, canvas.ORANGE, canvas.PINK)[number - 1]
+        marks += ax.plot(*strengths, canvas.MARKERS[number], color=colour, clip_on=False)
+    names = (f"Like {name}" for name in shown.index)
+    canvas.legend(ax, marks, ["No effect left", f"Robustness value {robustness:.3g}", *names])
     labels = "Confounder's strength with the treatment", "Confounder's strength with the outcome"
     return canvas.label(ax, *labels, f"{quantity(fit)}, after the worst bias")
 

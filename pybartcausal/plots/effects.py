@@ -7,13 +7,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from pybartcausal.design import DataError
-from pybartcausal.design.columns.quantile_groups import as_groups
+from pybartcausal.design.columns.quantile_groups import are_whole_groups, as_groups, natural_order
 from pybartcausal.design.errors import listing
 from pybartcausal.fits.base import Fit
 from pybartcausal.fits.estimands import Estimands
 from pybartcausal.fits.panel import LongitudinalFit
-from pybartcausal.plots import canvas, charts
+from pybartcausal.plots import charts
 from pybartcausal.plots.labels import causal, longitudinal, quantity
+
+MOST_GROUPS = 200
 
 
 def effect_posterior(
@@ -32,11 +34,16 @@ def effect_histogram(fit: Fit, *, ax: Axes | None = None) -> Axes:
 def subgroups(
     fit: Fit, by: Any, estimand: str = "ate", *, level: float = 0.95, ax: Axes | None = None
 ) -> Axes:
-    """The average effect in each level of `by`. A number with over 12 values is cut in fifths."""
+    """The average effect in each level of `by`.
+
+    A measurement is cut in fifths: a number with over 12 values that are not all whole, or that
+    has over 200, or fewer than three rows to each.
+    """
     labels = causal(fit)._labels_of(by, "by")
-    if labels.name not in fit._keys[1:]:
+    if labels.name not in fit._keys[1:] and not are_whole_groups(labels, MOST_GROUPS):
         labels = as_groups(labels).rename(labels.name)
     table = causal(fit).ate(estimand, by=labels).to_frame(level)
+    table = table.iloc[natural_order(table.index)]
     table.index = pd.Index(["(missing)" if pd.isna(name) else name for name in table.index])
     title = f"{estimand.upper()} with {100 * level:g}% intervals"
     return charts.intervals(table, quantity(fit), str(labels.name), title=title, ax=ax)
@@ -74,7 +81,7 @@ def growth_against(fit: Fit, x: Any = None, *, at: Any = None, ax: Axes | None =
     return charts.scatter(_values(fit, x, at), fit.growth().mean(), quantity(fit, "growth"), ax=ax)
 
 
-def _wave(fit: LongitudinalFit, at: Any) -> int:
+def wave_at(fit: LongitudinalFit, at: Any) -> int:
     panel = fit.layout
     if at not in panel.times:
         raise DataError(f"{panel.time} has no value {at!r}, only {listing(panel.times.tolist())}.")
@@ -87,42 +94,7 @@ def _values(fit: Estimands, x: Any, at: Any) -> pd.Series:
     if at is None:
         return values.iloc[fit.effect_rows]
     fit = longitudinal(fit)
-    panel, wave = fit.layout, _wave(fit, at)
+    panel, wave = fit.layout, wave_at(fit, at)
     rows = panel.row_of[wave, panel.unit[fit.effect_rows]]
     name = f"{values.name} at {panel.time} {fit.reader.history.label(wave)}"
     return values.iloc[rows].reset_index(drop=True).where(rows >= 0).rename(name)
-
-
-def trajectories(fit: Fit, *, at: Any = None, ax: Axes | None = None) -> Axes:
-    """One step of an `lbcf` fit as a difference in differences; by default, the last estimable.
-
-    Solid lines join each arm's mean expected outcome before and after the step. The dashed line is
-    where the treated would have gone without it: the gap below is growth, the gap above the effect.
-    """
-    fit = longitudinal(fit)
-    panel, rows = fit.layout, fit.effect_rows[fit.estimable]
-    wave = int(panel.wave[rows].max(initial=0)) if at is None else _wave(fit, at)
-    if not (panel.wave[rows] == wave).any():
-        raise DataError(f"No effect is estimable at {panel.time} {panel.times[wave]}.")
-    means = {of: fit.posterior(of).mean().to_numpy() for of in ("control", "growth", "effect")}
-    here, z = panel.wave[fit.effect_rows] == wave, fit.z[fit.effect_rows]
-    weights = fit._survey_weights(fit.effect_rows)
-    ax, lines = canvas.axes(ax), []
-    for arm, colour in enumerate((canvas.BLUE, canvas.RED)):
-        own = here & (z == arm)
-        end, growth, effect = (np.average(v[own], weights=weights[own]) for v in means.values())
-        path = [end - growth, end + arm * effect]
-        lines += ax.plot([0, 1], path, color=colour, marker=canvas.MARKERS[arm])
-    lines += ax.plot([0, 1], [path[0], end], "--", color=canvas.RED, marker="s", fillstyle="none")
-    ax.hlines(path[0], 0, 1.06, color=canvas.GREY, linestyle=":", linewidth=1)
-    for x, name, start, size in (
-        (1.06, "Growth δ", path[0], growth),
-        (1.4, "Effect τ", end, effect),
-    ):
-        ax.plot([x, x], [start, start + size], color="black", marker="_", linewidth=1)
-        ax.text(x + 0.03, start + size / 2, f"{name}\n{size:.3g}", va="center", fontsize="small")
-    names = causal(fit).treatment.labels
-    canvas.legend(ax, lines, [*names, f"{names[1]}, had it been untreated"])
-    canvas.name_ticks(ax, "x", map(fit.reader.history.label, (wave - 1, wave)))
-    ax.set_xlim(-0.08, 1.68)
-    return canvas.label(ax, panel.time, f"Mean expected {fit.recipe.outcome.name}")

@@ -35,7 +35,7 @@ def quantity(fit: Fit, of: str = "effect") -> str:
     """A quantity in the user's own column names."""
     outcome = fit._outcome_words()
     if of == "effect":
-        return f"Effect of {causal(fit).treatment.name} on {outcome}"
+        return f"Effect of {causal(fit).treatment.name}{fit._contrast_aside()} on {outcome}"
     if of in ("control", "treated"):
         return f"{outcome} if {causal(fit).treatment.labels[of == 'treated']}"
     if of == "growth":

@@ -39,7 +39,9 @@ class Average(Posterior):
         ends = np.array([[place[label] for label in pair] for pair in pairs])
         names = [f"{one} - {other}" for one, other in pairs]
         gaps = draws[:, ends[:, 0]] - draws[:, ends[:, 1]]
-        return Posterior.of(gaps, names, self.chains, f"differences in {self.name}")
+        return Posterior.of(gaps, names, self.chains, f"differences in {self.name}").comparing(
+            self.comparison
+        )
 
     def __repr__(self) -> str:
         count = f"Averaged over {self.rows.sum():,} of {len(self.rows):,} rows"

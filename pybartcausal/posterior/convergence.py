@@ -1,6 +1,7 @@
 """Whether chains agree."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from statistics import NormalDist
@@ -111,13 +112,19 @@ def _effective_size(scores: NDArray) -> NDArray:
     return np.where(total > 0, size / np.maximum(time, 1 / np.log10(size)), size)
 
 
-def warn_if_poor(r_hat: pd.Series) -> list[str]:
-    """Warn about the worst R-hat if it is over the limit, and return the warning as a note."""
+def warn_if_poor(r_hat: pd.Series, cause: Callable[[], str | None] = lambda: None) -> list[str]:
+    """Warn about the worst R-hat if it is over the limit, and return the warning as a note.
+
+    `cause` may find the fault in the data.
+    """
     if not (r_hat > R_HAT_LIMIT).any():
         return []
-    note = (
-        f"The chains disagree: R-hat is {r_hat.max():.2f} for {r_hat.idxmax()}. "
-        f"Run them longer, by raising {option('burn')} and {option('thin')}."
+    worst = r_hat.idxmax() if r_hat.index.name is None else f"{r_hat.index.name} = {r_hat.idxmax()}"
+    longer = f"run them longer, by raising {option('burn')} and {option('thin')}"
+    found = cause()
+    advice = (
+        f"A likely cause is that {found}; failing that, {longer}" if found else longer.capitalize()
     )
+    note = f"The chains disagree: R-hat is {r_hat.max():.2f} for {worst}. {advice}."
     warnings.warn(note, ConvergenceWarning, stacklevel=3)
     return [note]

@@ -16,6 +16,7 @@ _HEADINGS = {
     "upper": "Upper",
     "r_hat": "R-hat",
     "ess": "ESS",
+    "p_positive": "P(> 0)",
 }
 _ONE_SCALE = ["estimate", "sd", "lower", "upper"]
 
@@ -97,10 +98,14 @@ def as_text(table: pd.DataFrame) -> pd.DataFrame:
     text = table.astype(object)
     for name in table.select_dtypes("floating"):
         sizes = table[joint if name in joint else [name]].to_numpy(float)
-        spec = {"r_hat": ".2f", "ess": ".0f"}.get(name) or _number_format(sizes)
+        spec = {"r_hat": ".2f", "ess": ".0f", "p_positive": ".3f"}.get(name) or _number_format(
+            sizes
+        )
         text[name] = ["" if np.isnan(value) else format(value, spec) for value in table[name]]
     if "estimate" in table:
         text.loc[table["estimate"].isna().to_numpy(), "estimate"] = "not estimable"
+    if joint:  # a caption has the contrast
+        text = text.rename_axis(columns=None)
     return text.rename(columns=_HEADINGS)
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pybartcausal.design import Table
 from pybartcausal.engine.explain.coalitions import INSIDE, OUTSIDE, Roles, Shares, shares, worth
 from pybartcausal.posterior.convergence import Chains
-from pybartcausal.posterior.draws import Posterior
+from pybartcausal.posterior.draws import Blocks, Posterior
 from pybartcausal.predictors.expansion import (
     Curve,
     Product,
@@ -39,6 +39,9 @@ class SurfacePosterior(Posterior):
     ) -> None:
         super().__init__(partial(surface.blocks, table, chains.total), index, chains, name)
         self._surface, self._table = surface, table
+
+    def _with_blocks(self, blocks: Blocks, name: str) -> Posterior:
+        return Posterior(blocks, self.index, self.chains, name).comparing(self.comparison)
 
     def has_shortcut(self, cells: int = 1) -> bool:
         """Whether `total` can be had, and is the quicker way to sums in this many cells."""

@@ -13,7 +13,7 @@ analysis = pbc.analysis
 def test_convergence_agrees_with_the_summary(kind):
     found = analysis.convergence(fit_of(kind)).quantities.iloc[0]
     expected = next(iter(fit_of(kind).summary().tables.values())).iloc[0]
-    pd.testing.assert_series_equal(found, expected)
+    pd.testing.assert_series_equal(found, expected[found.index], check_index=False)
 
 
 def test_weighting_by_the_true_propensity_restores_balance():

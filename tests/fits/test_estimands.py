@@ -113,7 +113,15 @@ def test_the_summary_leads_with_the_effect_and_holds_its_tables(fitted):
     summary, text = fitted.summary(), report(fitted)
     assert isinstance(summary, pbc.Summary)
     assert summary["effects"] is summary.effects is next(iter(summary.tables.values()))
-    assert summary.effects.columns.tolist() == ["estimate", "sd", "lower", "upper", "r_hat", "ess"]
+    assert summary.effects.columns.tolist() == [
+        "estimate",
+        "sd",
+        "lower",
+        "upper",
+        "r_hat",
+        "ess",
+        "p_positive",
+    ]
     assert "z = 1 against 0 on y (survey-weighted sample averages, 95% intervals)" in text
     assert text.index("R-hat") < text.index("Rows used")
     assert f"{DATA['z'].sum()} treated" in text

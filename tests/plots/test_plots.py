@@ -33,9 +33,25 @@ def test_labels_use_the_columns_names():
 
 def test_the_trajectories_gap_is_the_effect_on_the_treated():
     fit = fit_of("lbcf")
-    _, treated, untreated = (line.get_ydata() for line in plots.trajectories(fit).lines[:3])
-    assert treated[0] == untreated[0]
-    assert treated[1] - untreated[1] == pytest.approx(fit.ate("att", by="time").mean()[3])
+    ax = plots.trajectories(fit)
+    _, treated, untreated = (line.get_ydata() for line in ax.lines)
+    np.testing.assert_array_equal(treated[::3], untreated[::3])
+    effects = fit.effects().mean()[fit.z[fit.effect_rows] == 1].groupby(fit.data["time"]).mean()
+    np.testing.assert_allclose((treated - untreated)[1::3], effects, atol=1e-4)
+    for mean, ((_, low), (_, high)) in zip(
+        treated[1::3], ax.collections[1].get_segments(), strict=True
+    ):
+        assert low < mean < high
+    assert plots.trajectories(fit, at=3).lines[1].get_ydata()[1] == treated[-1]
+
+
+def test_subgroups_keep_whole_codes_and_count_as_people_do():
+    fit = fit_of("linear")
+    codes = np.arange(len(fit.data)) % 20 + 1
+    for form in (int, "s{}".format):
+        ticks = plots.subgroups(fit, list(map(form, codes))).get_yticklabels()
+        assert [tick.get_text() for tick in ticks] == [str(form(n)) for n in range(1, 21)]
+    assert len(plots.subgroups(fit, np.arange(len(fit.data))).get_yticklabels()) == 5
 
 
 def test_an_earlier_waves_value_comes_from_the_same_unit():

@@ -1,5 +1,7 @@
 """A column as a few groups with readable names."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +10,21 @@ FEW_VALUES = 12
 
 def is_measurement(values: pd.Series) -> bool:
     return values.dtype.kind in "iufM" and values.nunique() > FEW_VALUES
+
+
+def are_whole_groups(values: pd.Series, most: int) -> bool:
+    """Whether a number marks groups, as a school's code does: it is whole, and rows share it."""
+    whole = values.dtype.kind in "iuf" and not (values % 1 > 0).any()
+    return whole and values.nunique() <= min(most, values.count() / 3)
+
+
+def natural_order(labels: pd.Index) -> list[int]:
+    """The positions of text labels, with s2 before s10. Other labels keep their order."""
+    if isinstance(labels, pd.CategoricalIndex) or labels.dropna().inferred_type != "string":
+        return list(range(len(labels)))
+    pieces = [re.split(r"([0-9]{1,18})", str(label).casefold()) for label in labels]
+    keys = [[int(part) if at % 2 else part for at, part in enumerate(own)] for own in pieces]
+    return sorted(range(len(labels)), key=lambda at: (pd.isna(labels[at]), keys[at]))
 
 
 def as_groups(values: pd.Series) -> pd.Series:

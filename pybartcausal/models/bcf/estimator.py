@@ -18,6 +18,7 @@ def bcf(
     data: Any,
     z: Any = None,
     *,
+    control: Any = None,
     propensity: Any = None,
     survey_weights: Any = None,
     precision_weights: Any = None,
@@ -36,6 +37,7 @@ def bcf(
             effect; or a matrix of covariates.
         data: A data frame; or, after a matrix, the outcome.
         z: After a matrix and the outcome, the treatment.
+        control: The value of the treatment that marks the controls, if it is not plain.
         propensity: The chance of treatment. By default it is estimated by probit BART.
         survey_weights: Weights for the average effects. Their scale does not matter.
         precision_weights: A row with weight w has the noise variance σ² / w.
@@ -56,6 +58,7 @@ def bcf(
         data,
         z,
         True,
+        control=control,
         propensity=propensity,
         survey_weights=survey_weights,
         precision_weights=precision_weights,

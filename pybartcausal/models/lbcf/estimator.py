@@ -24,6 +24,7 @@ def lbcf(
     *,
     id: str,
     time: str,
+    control: Any = None,
     history: int | None = None,
     propensity: Any = None,
     survey_weights: Any = None,
@@ -46,6 +47,7 @@ def lbcf(
         data: A long data frame, in any row order.
         id: The column of units.
         time: The column of waves.
+        control: The value of the treatment that marks the controls, if it is not plain.
         history: How many earlier waves each wave's forests see. By default, all.
         propensity: Each row's chance of treatment. By default it is estimated for each wave.
         survey_weights: Weights for the averages. They may differ from wave to wave.
@@ -69,6 +71,7 @@ def lbcf(
         id,
         time,
         plausible_values,
+        control=control,
         propensity=propensity,
         survey_weights=survey_weights,
         precision_weights=precision_weights,

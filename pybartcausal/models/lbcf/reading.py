@@ -30,6 +30,7 @@ class PanelReading(Reading):
         id: str,
         time: str,
         plausible_values: Sequence[str] | None,
+        control: Any = None,
         **per_row: Any,
     ) -> None:
         frame, options = own_frame(data, per_row)
@@ -39,7 +40,9 @@ class PanelReading(Reading):
         self.outcome_columns = columns = _plausible_columns(frame, plausible_values)
         if outcome_variable(formula) not in columns:
             frame = with_outcome(frame, formula, columns[0])
-        super().__init__(formula, frame, options, True, [*filter(None, columns)], panel)
+        super().__init__(
+            formula, frame, options, True, [*filter(None, columns)], panel, control=control
+        )
         self.family = NORMAL
         self.used = ~np.isnan(self.design.outcome)
         self._values("survey_weights", later_rows(panel))
