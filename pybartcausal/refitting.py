@@ -34,12 +34,15 @@ def refit(fit: Fit, data: Any = None, formula: str | None = None, **changes: Any
 
     Rows taken from `fit.data` bring along any weights or propensities that were given as arrays.
     The seed stays the same unless it is among the `changes`. So does the prior, unless it came
-    from a preset and `changes` name one.
+    from a preset and `changes` name one. A family that was chosen for you is chosen again for
+    other data or another formula.
     """
     call = fit.call
     if call.estimator not in MODELS:
         raise TypeError(f"A fit by {call.estimator} cannot be refitted here: repeat its call.")
     estimator, rows = MODELS[call.estimator], fit.data if data is None else data
+    if "family" in call.from_preset and (formula or data is not None):
+        changes = {"family": "auto"} | changes
     again = estimator(formula or call.formula, rows, **call.changed(changes))
     if kept := [name for name in call.from_preset if not {name, "preset"} & changes.keys()]:
         # The estimator took these for the user's own. A copy of the fit would lose its chains.

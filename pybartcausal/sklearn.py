@@ -26,6 +26,7 @@ class _Bart(BaseEstimator):
         self,
         trees: int = 200,
         *,
+        family: str = "auto",
         prior: BartPrior | None = None,
         preset: str = "default",
         chains: int | None = None,
@@ -36,6 +37,7 @@ class _Bart(BaseEstimator):
         n_jobs: int | None = None,
     ) -> None:
         self.trees = trees
+        self.family = family
         self.prior = prior
         self.preset = preset
         self.chains = chains

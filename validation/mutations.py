@@ -39,8 +39,8 @@ MUTATIONS = {
     ),
     "treatment-gain": Mutation(
         "sampling/updates/missing_treatments.py",
-        "-data.weights[unit] * gain",
-        "-gain",
+        "data.weights[0, unit] * (gain",
+        "(gain",
         "sampling/test_hidden.py",
     ),
     "link-precision": Mutation(

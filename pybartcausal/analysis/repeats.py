@@ -56,6 +56,8 @@ class Repeats:
         self.changes: dict[str, Any] = defaults | {
             k: v for k, v in options.items() if v is not None
         }
+        if "family" in fit.call.options and "preset" not in self.changes:
+            self.changes["family"] = fit.family.name  # and not chosen again for each fold
         self.seed = whole_number("seed", self.changes.pop("seed", fit.call.options["seed"]), 0)
         self.n_jobs, self.progress = (
             self.changes.pop("n_jobs", None) or parallel.default_jobs(),

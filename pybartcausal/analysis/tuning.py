@@ -111,6 +111,8 @@ def _changes(model: Repeats, setting: dict[str, Any]) -> dict[str, Any]:
         if name.endswith(".trees") and (model.options["trees"] or "trees" in setting):
             raise ValueError(f"trees= overrides {name!r}: put whole tuples in the grid's 'trees'.")
         prior = with_field(prior, name.split("."), value)
+    if "k" in setting and "k_df" not in setting:  # or the fit would learn its own
+        prior = with_field(prior, ["k_df"], None)
     return out | {"prior": prior}
 
 

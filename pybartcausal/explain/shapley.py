@@ -28,7 +28,7 @@ class Shap:
 
     The values are exact Shapley values of the interventional game: inputs outside a coalition are
     taken together from a background row. `base` plus a row of `to_frame()` is that row's posterior
-    mean, on the probit scale if `latent`. Nothing is computed until asked for.
+    mean, on the probit or log scale if `latent`. Nothing is computed until asked for.
     """
 
     def __init__(
@@ -51,8 +51,8 @@ class Shap:
         self.latent = any(map(has_link, surfaces))
         if self.latent and any(_mixes_scales(one) for outer in surfaces for one in nested(outer)):
             raise ValueError(
-                f"This fit's {self.of} adds probabilities to trees, so it is a sum of parts on no "
-                "scale. Explain of='control', or fit bart_ite or bcf."
+                f"This fit's {self.of} adds means to trees, so it is a sum of parts on "
+                "neither. Explain of='control', or fit bart_ite or bcf."
             )
         used = dict.fromkeys(name for surface in surfaces for name in surface.inputs)
         self._players = fit._players(used, by_wave)
@@ -193,7 +193,7 @@ class Shap:
         )
 
     def __repr__(self) -> str:
-        scale = " on the probit scale" if self.latent else ""
+        scale = f" on the {self.fit.family.link} scale" if self.latent else ""
         head = (
             f"SHAP values of the {self.of}{scale}: {len(self.index):,} rows × {len(self.inputs):,}"
         )
@@ -204,4 +204,5 @@ class Shap:
 
 def _mixes_scales(surface: Surface) -> bool:
     linked = {isinstance(a.source, Surface) and has_link(a.source) for a in surface.addends}
-    return surface.link == "bounded" or len(linked) > 1
+    mixed = surface.link == "identity" and len(linked) > 1
+    return mixed or surface.link in ("bounded", "non-negative")

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from pybartcausal.design import Table
+from pybartcausal.design import DataError, Table
 from pybartcausal.families.noise_prior import NoisePrior
 from pybartcausal.predictors.surface import Addend, LinkName, Surface
 from pybartcausal.sampling.model import Model, Term
@@ -20,7 +20,10 @@ Parameters = Mapping[str, NDArray]
 
 @dataclass(frozen=True)
 class Outcome:
-    """An outcome, whose linear predictor is `offset` + `centre` + `spread` · the sampler's sum."""
+    """An outcome, whose linear predictor is `offset` + `centre` + `spread` · the sampler's sum.
+
+    `y` has a value per row or, for a panel, is waves × units with gaps.
+    """
 
     y: NDArray
     family: "Family"
@@ -28,6 +31,28 @@ class Outcome:
     weights: NDArray | None = None
     centre: float = 0.0
     spread: float = 1.0
+    doubtful: NDArray | None = None
+    """Which values may be wild, if any."""
+
+    def take(self, rows: NDArray) -> "Outcome":
+        """The outcome of some rows of a cross-section."""
+        offset = self.offset[rows] if isinstance(self.offset, np.ndarray) else self.offset
+        weights = None if self.weights is None else self.weights[rows]
+        doubtful = (
+            None if self.doubtful is None or not self.doubtful[rows].any() else self.doubtful[rows]
+        )
+        return replace(self, y=self.y[rows], offset=offset, weights=weights, doubtful=doubtful)
+
+    def tamed(self, values: NDArray) -> NDArray:
+        """A value per row, with those in doubt moved to the furthest that is not."""
+        if self.doubtful is None or not np.isfinite(sound := values[~self.doubtful]).any():
+            return values
+        return values.clip(np.nanmin(sound), np.nanmax(sound))
+
+    @property
+    def shift(self) -> NDArray:
+        """Waves × units: the known part of the linear predictor."""
+        return np.atleast_2d(np.full(self.y.shape, self.centre) + self.offset)
 
     def scaled(self, by_range: bool = False, centred: bool = True) -> "Outcome":
         """Set the scale. An outcome that does not vary keeps the spread that it has."""
@@ -47,6 +72,7 @@ class Family(ABC):
     """A distribution of the outcome given its linear predictor. It holds no data."""
 
     name: ClassVar[str]
+    adjective: ClassVar[str]
     link: ClassVar[LinkName] = "identity"
     range_link: ClassVar[LinkName] = "identity"
     """What holds any sum within the values that a mean can take."""
@@ -54,13 +80,28 @@ class Family(ABC):
     """How far from its centre the sampler's sum may plausibly go, if scaled `by_range`."""
     noise: ClassVar[str | None] = None
     """The parameter that says how far outcomes stray from their mean, if there is one."""
+    parameters: ClassVar[tuple[str, ...]] = ()
+    """The scalars and quantities that, beside the mean, describe a row's distribution."""
+    has_variance: ClassVar[bool] = False
+    """Whether its noise is normal on the sampler's scale, so that a variance forest applies."""
     losses: ClassVar[tuple[str, ...]] = ("rmse", "mae")
     """Those of `scores` that tuning can minimise, the default first."""
     model_title: ClassVar[str] = "BART"
     effect_title: ClassVar[str] = "Effect"
+    description: ClassVar[str]
 
-    def check_weights(self, weights: NDArray, name: str) -> None:  # noqa: B027
+    def refusal(self, outcome: Outcome) -> str | None:
+        """Why the family cannot describe these values, if it cannot."""
+        return None
+
+    def check_weights(self, weights: NDArray, name: str) -> None:
         """Refuse precision weights that mean nothing for the outcome `name`."""
+        if (weights != 1).any():
+            raise DataError(
+                f"precision_weights divide a noise variance, and the {self.adjective} outcome "
+                f"{name!r} has none, so they can only be 0 or 1. To weight the average effects, "
+                "use survey_weights."
+            )
 
     @abstractmethod
     def scale(self, outcome: Outcome, by_range: bool, centred: bool) -> tuple[float, float]:
@@ -77,7 +118,6 @@ class Family(ABC):
         terms: tuple[Term, ...],
         prior: NoisePrior,
         regressors: Table,
-        treatment: NDArray | None = None,
         by_arm: bool = False,
     ) -> Model:
         """The sampler's model. A regression on `regressors` calibrates the noise prior."""
@@ -86,6 +126,23 @@ class Family(ABC):
         """Draws of the family's own parameters, in the outcome's units."""
         return {}
 
+    def parts(self, outcome: Outcome) -> dict[str, Outcome]:
+        """The outcomes that each get a model, missing in the rows that they leave out."""
+        return {"": outcome}
+
+    def surfaces(
+        self, outcome: Outcome, latent: Surface, log_variance: Surface | None, draws: Draws
+    ) -> dict[str, Surface]:
+        """The mean `"outcome"` of one part, and its other quantities."""
+        return {"outcome": outcome.mean(latent), "latent": latent}
+
+    def join(self, outcome: Outcome, parts: dict[str, dict[str, Surface]]) -> dict[str, Surface]:
+        """The quantities of the whole outcome, from those of its `parts`."""
+        return parts[""]
+
+    @abstractmethod
+    def variance(self, parameters: Parameters) -> NDArray: ...
+
     @abstractmethod
     def log_density(self, y: NDArray, parameters: Parameters) -> NDArray: ...
 
@@ -93,14 +150,14 @@ class Family(ABC):
     def simulate(self, parameters: Parameters, rng: np.random.Generator) -> NDArray:
         """A new outcome for each draw and row."""
 
-    def standardised(self, y: NDArray, parameters: Parameters) -> NDArray:
+    def standardised(self, y: NDArray, parameters: Parameters, rng: np.random.Generator) -> NDArray:
         """Residuals that are standard normal if the model is right, if it has `noise`."""
         raise NotImplementedError
 
     def check_noise(self, problem: str) -> None:
         """Refuse what needs noise about the mean, if there is none. `problem` ends the message."""
         if self.noise is None:
-            raise TypeError(f"A two-valued outcome has no {problem}.")
+            raise TypeError(f"A {self.adjective} outcome has no {problem}.")
 
     def strata(self, y: NDArray) -> NDArray:
         """Which rows are of a kind that every fold must have its share of."""
@@ -129,3 +186,10 @@ class Family(ABC):
 
     def __repr__(self) -> str:
         return f"<{self.name} family>"
+
+
+def normal_scores(below: NDArray, at: NDArray, rng: np.random.Generator) -> NDArray:
+    """Dunn and Smyth's residuals, from the chance of a lower outcome and of this very one."""
+    from scipy.special import ndtri
+
+    return ndtri((below + rng.random(len(below)) * at).clip(1e-15, 1 - 1e-15))

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from pybartcausal.design import DataError, Table
+from pybartcausal.design import Table
 from pybartcausal.engine.jit import inline
 from pybartcausal.families.base import Family, Outcome, Parameters
 from pybartcausal.families.noise_prior import NoisePrior
@@ -21,6 +21,8 @@ LEAST_CHANCE = 1e-15
 
 class Binary(Family):
     name = "binary"
+    adjective = "two-valued"
+    description = "probit link"
     link = "probit"
     range_link = "bounded"
     half_range = 3.0
@@ -28,17 +30,12 @@ class Binary(Family):
     model_title = "Probit BART"
     effect_title = "Risk difference"
 
-    def check_weights(self, weights: NDArray, name: str) -> None:
-        if (weights != 1).any():
-            raise DataError(
-                f"precision_weights divide a noise variance, and the two-valued outcome {name!r} "
-                "has none, so they can only be 0 or 1. To weight the average effects, use "
-                "survey_weights."
-            )
+    def refusal(self, outcome: Outcome) -> str | None:
+        return None if np.isin(outcome.y, (0, 1)).all() else "has more than two values"
 
     def scale(self, outcome: Outcome, by_range: bool, centred: bool) -> tuple[float, float]:
         """If `centred` and there is no offset, about the event's overall rate."""
-        rate = (outcome.y.sum() + 0.5) / (len(outcome.y) + 1)
+        rate = (np.nansum(outcome.y) + 0.5) / (np.isfinite(outcome.y).sum() + 1)
         shift = centred and not np.any(outcome.offset)
         return NormalDist().inv_cdf(rate) if shift else 0.0, 1.0
 
@@ -48,12 +45,13 @@ class Binary(Family):
         terms: tuple[Term, ...],
         prior: NoisePrior,
         regressors: Table,
-        treatment: NDArray | None = None,
         by_arm: bool = False,
     ) -> Model:
-        y, z = outcome.y[None], None if treatment is None else treatment[None]
-        probit = Augmentation(draw_latents, np.full(y.shape, outcome.centre) + outcome.offset)
-        return Model(y, terms, Noise("fixed"), outcome.weights, probit, z)
+        probit = Augmentation(draw_latents, outcome.shift)
+        return Model(np.atleast_2d(outcome.y), terms, Noise("fixed"), outcome.weights, probit)
+
+    def variance(self, parameters: Parameters) -> NDArray:
+        return parameters["mean"] * (1 - parameters["mean"])
 
     def log_density(self, y: NDArray, parameters: Parameters) -> NDArray:
         chance = parameters["mean"]
@@ -83,7 +81,7 @@ class Binary(Family):
         return f"Brier score {scores['brier']:.4f}, accuracy {1 - scores['error_rate']:.3f}"
 
 
-def draw_latents(data: Data, noise: NoiseState, rng: Generator) -> None:
+def draw_latents(data: Data, noise: NoiseState, _: Data, rng: Generator) -> None:
     """Draw η + ε on the side of zero that the outcome shows."""
     waves, units = data.observed.shape
     for wave in range(waves):

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pybartcausal.arguments import check_range
+from pybartcausal.arguments import check_range, whole_number
 from pybartcausal.design import Table
 from pybartcausal.predictors.linear import design_matrix, linear_columns
 from pybartcausal.sampling.model import Noise
 
+RELATIVE_SD = "relative sd"
+"""The quantity that multiplies σ in each row, where the noise is learnt row by row."""
 MAX_REGRESSORS = 2000
 _ROWS_READ, _ROWS_SUMMED = 16384, 2048
 
@@ -22,7 +24,9 @@ class NoisePrior:
     Attributes:
         guess: In the outcome's units. By default, the residual sd of a linear regression.
         scale: λ itself, as a share of the outcome's variance, in place of `guess` and `quantile`.
-        fixed: Whether σ is held at `guess`.
+        fixed: Whether σ is held at `guess`, in every row.
+        trees: The trees of a model of each row's log variance. With 0, rows share their noise.
+        robust: Whether an outcome far beyond all others may be taken for a wild value.
     """
 
     df: float = 3.0
@@ -30,11 +34,17 @@ class NoisePrior:
     guess: float | None = None
     scale: float | None = None
     fixed: bool = False
+    trees: int = 0
+    robust: bool = False
 
     def __post_init__(self) -> None:
+        whole_number("trees", self.trees, 0)
         check_range("quantile", self.quantile, 1)
         for name in ("df", "guess", "scale"):
             check_range(name, getattr(self, name))
+
+
+ADAPTIVE_NOISE = NoisePrior(trees=20, robust=True)
 
 
 def noise_of(prior: NoisePrior, guess: float, variance: float, by_arm: bool = False) -> Noise:

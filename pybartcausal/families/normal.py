@@ -1,24 +1,41 @@
 """Normal noise: y = η + σ · ε."""
 
+from dataclasses import replace
+
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from pybartcausal.design import Table
+from pybartcausal.families import wild_values
 from pybartcausal.families.base import Family, Outcome, Parameters
 from pybartcausal.families.noise_prior import NoisePrior, noise_of, residual_sd
-from pybartcausal.sampling.model import Model, Term
+from pybartcausal.families.wild_values import draw_wild_weight
+from pybartcausal.sampling.model import Augmentation, Model, Term
 from pybartcausal.sampling.run.chain import Draws
+from pybartcausal.sampling.state import Data, NoiseState
+
+ODDS, WILD = range(2)
+"""The step's parameters: the prior odds of a wild value, and how many there are."""
 
 
 class Normal(Family):
-    name = "normal"
+    name = adjective = "normal"
+    description = "identity link"
     noise = "sigma"
+    parameters = ("sigma",)
+    has_variance = True
+
+    def check_weights(self, weights: NDArray, name: str) -> None:
+        pass
 
     def scale(self, outcome: Outcome, by_range: bool, centred: bool) -> tuple[float, float]:
         """To mean 0 and sd 1, or to the range −½ to ½."""
-        net = outcome.y - outcome.offset
+        net = outcome.tamed(outcome.y - outcome.offset)
         if by_range:
             return net.min() + np.ptp(net) / 2, np.ptp(net)
+        if net.ndim > 1:
+            return np.nanmean(net), np.nanstd(net, ddof=1)
         centre = np.average(net, weights=outcome.weights)
         variance = np.average((net - centre) ** 2, weights=outcome.weights)
         return centre, np.sqrt(variance * len(net) / max(len(net) - 1, 1))
@@ -27,7 +44,7 @@ class Normal(Family):
         return (outcome.y - outcome.offset - outcome.centre) / outcome.spread
 
     def typical_sd(self, outcome: Outcome) -> float:
-        return self.standard(outcome).std()
+        return outcome.tamed(self.standard(outcome)).std()
 
     def model(
         self,
@@ -35,36 +52,54 @@ class Normal(Family):
         terms: tuple[Term, ...],
         prior: NoisePrior,
         regressors: Table,
-        treatment: NDArray | None = None,
         by_arm: bool = False,
     ) -> Model:
         standard, (weights, unit) = self.standard(outcome), _unit_weights(outcome)
-        if prior.guess is None:
-            guess = residual_sd(standard, regressors, regressors.names, weights)
-        else:
+        tame = outcome.tamed(standard)
+        guess, variance = 1.0, 1.0  # a panel's waves have no one regression
+        if tame.ndim == 1:
+            variance = tame.var(ddof=len(tame) > 1)
+        if prior.guess is not None:
             guess = prior.guess / outcome.spread / unit
-        noise = noise_of(prior, guess, standard.var(ddof=len(standard) > 1), by_arm)
-        z = None if treatment is None else treatment[None]
-        return Model(standard[None], terms, noise, weights, treatment=z)
+        elif tame.ndim == 1:
+            guess = residual_sd(tame, regressors, regressors.names, weights)
+        noise = noise_of(prior, guess, variance, by_arm)
+        model = Model(np.atleast_2d(standard), terms, noise, weights)
+        if outcome.doubtful is None:
+            return model
+        start = (wild_values.ODDS, 0.0)
+        wild = Augmentation(draw_wild_units, np.zeros((0, 0)), start, 2, "units", outcome.doubtful)
+        return replace(model, augmentation=wild)
+
+    def sigma(self, outcome: Outcome, draws: Draws) -> NDArray:
+        """Arms × draws: the noise sd of a row with weight 1. If it varies, its root mean square."""
+        unit = outcome.spread * _unit_weights(outcome)[1]
+        sds = unit / np.sqrt(draws.precision[:, 0, :1] * draws.arms).T
+        return sds * np.sqrt(draws.log_variance.parameters.T) if draws.log_variance else sds
 
     def scalars(self, outcome: Outcome, model: Model, draws: Draws) -> dict[str, NDArray]:
-        """The noise sd of a row with weight 1."""
-        unit = outcome.spread * _unit_weights(outcome)[1]
-        control, treated = unit / np.sqrt(draws.precision[:, 0] * draws.arms).T
+        control, treated = self.sigma(outcome, draws)
+        out = {"sigma": control}
         if model.noise.kind == "by arm":
-            return {"sigma (control)": control, "sigma (treated)": treated}
-        return {"sigma": control}
+            out = {"sigma (control)": control, "sigma (treated)": treated}
+        return out | ({wild_values.COUNT: draws.parameters[:, WILD]} if model.augmentation else {})
+
+    def variance(self, parameters: Parameters) -> NDArray:
+        return parameters["sigma"] ** 2
 
     def log_density(self, y: NDArray, parameters: Parameters) -> NDArray:
-        sd = parameters["sigma"]
-        return -0.5 * ((y - parameters["mean"]) / sd) ** 2 - np.log(sd * np.sqrt(2 * np.pi))
+        return normal_log_density(y - parameters["mean"], parameters["sigma"])
 
-    def standardised(self, y: NDArray, parameters: Parameters) -> NDArray:
+    def standardised(self, y: NDArray, parameters: Parameters, rng: Generator) -> NDArray:
         return (y - parameters["mean"]) / parameters["sigma"]
 
-    def simulate(self, parameters: Parameters, rng: np.random.Generator) -> NDArray:
+    def simulate(self, parameters: Parameters, rng: Generator) -> NDArray:
         mean = parameters["mean"]
         return mean + rng.standard_normal(mean.shape) * parameters["sigma"]
+
+
+def normal_log_density(error: NDArray, sd: NDArray) -> NDArray:
+    return -0.5 * (error / sd) ** 2 - np.log(sd * np.sqrt(2 * np.pi))
 
 
 def _unit_weights(outcome: Outcome) -> tuple[NDArray | None, float]:
@@ -72,6 +107,26 @@ def _unit_weights(outcome: Outcome) -> tuple[NDArray | None, float]:
     if outcome.weights is None:
         return None, 1.0
     return outcome.weights / outcome.weights.mean(), float(np.sqrt(outcome.weights.mean()))
+
+
+def draw_wild_units(data: Data, noise: NoiseState, _: Data, rng: Generator) -> None:
+    """Draw the weight of each unit that has an outcome in doubt."""
+    (waves, units), own = data.observed.shape, data.parameters
+    own[WILD] = 0.0
+    for unit in range(units):
+        doubtful = False
+        for wave in range(waves):
+            doubtful |= data.doubtful[wave, unit]
+        if doubtful:
+            weight, squares = data.given_weights[unit] * data.variance_weights[unit], 0.0
+            for wave in range(waves):
+                for other in range(waves):
+                    error = noise.precision[wave, other] * data.residual[other, unit]
+                    squares += error * data.residual[wave, unit]
+            squares *= weight * noise.arms[data.treated[0, unit]]
+            factor = draw_wild_weight(squares, waves, own[ODDS], rng)
+            data.weights[0, unit] = weight * factor
+            own[WILD] += factor != 1.0
 
 
 NORMAL = Normal()

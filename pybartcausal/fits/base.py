@@ -1,6 +1,6 @@
 """What every fitted tree model has."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -71,6 +71,10 @@ class Fit:
 
     def predict(self, newdata: Any = None, **given: Any) -> Posterior:
         """The mean outcome of each row; for a two-valued outcome, the chance of the event."""
+        raise NotImplementedError
+
+    def posterior(self, of: str, newdata: Any = None, **given: Any) -> Posterior:
+        """Any of the fit's quantities, for each row."""
         raise NotImplementedError
 
     def parameters(self) -> Posterior:
@@ -174,6 +178,10 @@ class Fit:
     # What the toolkit and the explanations ask of any fit.
 
     @property
+    def _quantities(self) -> Collection[str]:
+        raise NotImplementedError
+
+    @property
     def _main_quantity(self) -> str:
         return "outcome"
 
@@ -200,8 +208,8 @@ class Fit:
         """What ArviZ gets for each row, with the name of those rows."""
         return {"outcome": ("row", self.predict())}
 
-    def _noise(self, name: str, frame: pd.DataFrame) -> tuple[NDArray, NDArray]:
-        """Draws × kinds of the family's noise parameter, and each row's kind."""
+    def _scalar_by_row(self, name: str, frame: pd.DataFrame) -> tuple[NDArray, NDArray]:
+        """Draws × kinds of one of the family's parameters, and each row's kind."""
         return self.scalars[name][:, None], np.zeros(len(frame), int)
 
     def _log_likelihood(self) -> NDArray | None:

@@ -28,8 +28,10 @@ class Call:
 
     @property
     def given(self) -> dict[str, Any]:
-        """The options as the user gave them, with None for what the preset supplied."""
-        return self.options | dict.fromkeys(self.from_preset)
+        """The options as the user gave them, with the default for what the preset supplied."""
+        return self.options | {
+            name: "auto" if name == "family" else None for name in self.from_preset
+        }
 
     def changed(self, changes: dict[str, Any]) -> dict[str, Any]:
         """The options with `changes`. Naming a preset replaces what the earlier one supplied."""

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from pybartcausal.fits.cross_section import CrossSectionFit
 from pybartcausal.fits.estimands import Estimands
+from pybartcausal.fits.family_summary import family_lines
 from pybartcausal.posterior.averages import ratio
 from pybartcausal.posterior.convergence import warn_if_poor
 from pybartcausal.posterior.draws import Posterior
@@ -62,9 +63,9 @@ class CausalFit(CrossSectionFit, Estimands):
         table = normal_table(pd.Series(estimates), np.array(errors), level)
         return table.rename_axis(columns=treatment.contrast)
 
-    def _noise(self, name: str, frame: pd.DataFrame) -> tuple[NDArray, NDArray]:
+    def _scalar_by_row(self, name: str, frame: pd.DataFrame) -> tuple[NDArray, NDArray]:
         if name in self.scalars:
-            return super()._noise(name, frame)
+            return super()._scalar_by_row(name, frame)
         arms = [self.scalars[f"{name} ({arm})"] for arm in self.treatment.arms]
         unknown = np.full(self.chains.total, np.nan)
         arm = self.treatment.codes(self.recipe.read_treatment(frame))
@@ -82,7 +83,12 @@ class CausalFit(CrossSectionFit, Estimands):
             tables["parameters"] = self.parameters().table(level)
         return Summary(
             title=f"{self.title}: {self.call.formula}",
-            lines=(self._rows_line(), *self._arm_lines(), self._sampling_line()),
+            lines=(
+                self._rows_line(),
+                *self._arm_lines(),
+                *family_lines(self),
+                self._sampling_line(),
+            ),
             tables=tables,
             notes=(
                 *self.notes,

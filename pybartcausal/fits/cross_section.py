@@ -1,6 +1,6 @@
 """Fits to data with one row per unit."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,6 +14,7 @@ from pybartcausal.design.row_options import RowOption
 from pybartcausal.explain.product_shapley import Players
 from pybartcausal.explain.row_sets import RowSet
 from pybartcausal.fits.base import Fit
+from pybartcausal.fits.family_summary import family_lines
 from pybartcausal.fits.predictive import Predictive
 from pybartcausal.posterior.convergence import warn_if_poor
 from pybartcausal.posterior.draws import Posterior
@@ -96,6 +97,10 @@ class CrossSectionFit(Fit):
             added[treatment.name] = np.where(np.isnan(z), chance, z)
         return table.with_columns(added)
 
+    @property
+    def _quantities(self) -> Collection[str]:
+        return self.surfaces
+
     def _row_sets(
         self, of: str, newdata: Any = None, **given: Any
     ) -> tuple[pd.Index, dict[int, RowSet]]:
@@ -130,7 +135,12 @@ class BartFit(CrossSectionFit):
         quality = self.family.quality(self.y[used], predicted.mean().to_numpy()[used])
         return Summary(
             title=f"{self.title}: {self.call.formula}",
-            lines=(self._rows_line(), f"In sample: {quality}", self._sampling_line()),
+            lines=(
+                self._rows_line(),
+                *family_lines(self),
+                f"In sample: {quality}",
+                self._sampling_line(),
+            ),
             tables={"parameters": table, "importance": self.importance().head(10)},
             # The noise sd is slow to settle in large samples even where predictions are sound.
             notes=(*self.notes, *warn_if_poor(table["r_hat"].iloc[:1], self._mixing_cause)),

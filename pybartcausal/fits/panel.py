@@ -1,6 +1,6 @@
 """A fitted longitudinal causal forest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -15,6 +15,7 @@ from pybartcausal.design.panel.history import by_wave, entry_waves
 from pybartcausal.design.panel_inputs import later_rows
 from pybartcausal.explain.row_sets import RowSet
 from pybartcausal.fits.base import split_shares
+from pybartcausal.fits.family_summary import family_lines
 from pybartcausal.fits.panel_rows import PanelRows
 from pybartcausal.posterior.averages import Average
 from pybartcausal.posterior.convergence import warn_if_poor
@@ -36,6 +37,10 @@ class Member:
     scores: tuple[PropensityModel | float, ...]
     forests: dict[str, tuple[TreePart, ...]]
     """The forests of the baseline, of growth and of the effect."""
+
+
+STEPS = "effect", "growth", "control", "treated"
+"""The quantities that a unit's first row lacks."""
 
 
 def outcome_variable(formula: str) -> str:
@@ -114,7 +119,7 @@ class LongitudinalFit(PanelRows):
         """The mean outcome of each unit at its first row, under that row's index."""
         return self.posterior("baseline", newdata)
 
-    def posterior(self, of: str, newdata: Any = None, propensity: Any = None) -> Posterior:
+    def posterior(self, of: str, newdata: Any = None, propensity: Any = None) -> Posterior:  # type: ignore[override]
         """Any of the fit's quantities, for the rows that have it, in the order given."""
         frame, panel, tables, rows = self._read(of, newdata, propensity)
         item = np.where(rows, np.cumsum(rows) - 1, -1)
@@ -132,7 +137,12 @@ class LongitudinalFit(PanelRows):
         tables = self.training_inputs if own else self.inputs(frame, panel, of, propensity)
         self._needs(self.members[0], of)
         later = later_rows(panel)
-        return frame, panel, tables, {"outcome": later | True, "baseline": ~later}.get(of, later)
+        return (
+            frame,
+            panel,
+            tables,
+            later if of in STEPS else ~later if of == "baseline" else later | True,
+        )
 
     def _row_sets(
         self, of: str, newdata: Any = None, **given: Any
@@ -217,11 +227,17 @@ class LongitudinalFit(PanelRows):
             counts[kind] = each.groupby(each.index if by_wave else self.variables, sort=False).sum()
         return split_shares(pd.DataFrame(counts))
 
+    @property
+    def _quantities(self) -> Collection[str]:
+        return self.members[0].surfaces
+
     def _forest_kinds(self) -> dict[str, Sequence[TreePart]]:
         kinds = self.members[0].forests
         return {kind: [f for own in self.members for f in own.forests[kind]] for kind in kinds}
 
-    def _noise(self, name: str, frame: pd.DataFrame) -> tuple[NDArray, NDArray]:
+    def _scalar_by_row(self, name: str, frame: pd.DataFrame) -> tuple[NDArray, NDArray]:
+        if name in self.scalars:
+            return super()._scalar_by_row(name, frame)
         return np.sqrt(np.diagonal(self.covariance, axis1=1, axis2=2)), self.reader.panel(
             frame
         ).wave
@@ -237,7 +253,7 @@ class LongitudinalFit(PanelRows):
         return wide[panel.wave, panel.unit]
 
     def noise(self) -> pd.DataFrame:
-        """The noise at each wave: its `sd`, and its correlation with each wave."""
+        """Each wave's noise `sd` and its correlation with each wave, on the link's scale."""
         sds = np.sqrt(np.diagonal(self.covariance, axis1=1, axis2=2))
         correlations = (self.covariance / sds[:, :, None] / sds[:, None, :]).mean(axis=0)
         times = self.layout.times
@@ -261,18 +277,27 @@ class LongitudinalFit(PanelRows):
             f"{((panel.row_of >= 0).sum(axis=0) <= last - entry).sum():,} skipped a wave"
         )
         r_hat = pd.concat([effects["r_hat"], by_wave["r_hat"].rename(f"{panel.time} {{}}".format)])
+        noise = {"parameters": self.parameters().table(level)} if self.scalars else {}
+        if self.family.link == "identity":
+            noise = {"noise": self.noise().iloc[:, :11]}
         timing = (
             f"Each row's covariates are adjusted for, so {self.reader.treatment} in that row must "
             "not affect them; write lag(x) for one that it may."
         )
         return Summary(
             title=f"{self.title}: {self.call.formula}",
-            lines=(shape, self._rows_line(), *self._arm_lines(), self._sampling_line()),
+            lines=(
+                shape,
+                self._rows_line(),
+                *self._arm_lines(),
+                *family_lines(self),
+                self._sampling_line(),
+            ),
             tables={
                 "effects": effects,
                 "waves": by_wave,
                 "growth": growth,
-                "noise": self.noise().iloc[:, :11],
+                **noise,
             },
             notes=(
                 timing,

@@ -1,5 +1,6 @@
 """The distribution of each row's outcome: its mean, and the noise about it."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from pybartcausal.design import DataError, row_values
 from pybartcausal.design.row_options import array_column, checked_values
 from pybartcausal.families.base import Parameters
+from pybartcausal.families.noise_prior import RELATIVE_SD
 from pybartcausal.fits.base import Fit
 
 
@@ -20,18 +22,35 @@ class Predictive:
         self, fit: Fit, newdata: Any = None, precision_weights: Any = None, **given: Any
     ) -> None:
         self.family, self.mean = fit.family, fit.predict(newdata, **given)
-        if self.family.noise:
-            frame = fit._frame(newdata)
-            self._noise, self._kind = fit._noise(self.family.noise, frame)
+        frame, names = fit._frame(newdata), (*self.family.parameters, RELATIVE_SD)
+        by_row = [name for name in names if name in fit._quantities]
+        self._rows = {name: fit.posterior(name, newdata, **given) for name in by_row}
+        self._scalars = {
+            name: fit._scalar_by_row(name, frame) for name in names[:-1] if name not in by_row
+        }
+        if self.family.has_variance:
             self._factor = _sd_factor(fit, frame, precision_weights)
 
     def parameters(self) -> Iterator[tuple[Any, Parameters]]:
         """Positions among the rows, with the draws of those rows' parameters."""
-        for rows, block in self.mean.blocks():
-            own = {"mean": block}
-            if self.family.noise:
-                own[self.family.noise] = self._noise[:, self._kind[rows]] * self._factor[rows]
-            yield rows, own
+        others = (own.blocks() for own in self._rows.values())
+        for (rows, mean), *blocks in zip(self.mean.blocks(), *others, strict=True):
+            own = {name: block for name, (_, block) in zip(self._rows, blocks, strict=True)}
+            own |= {name: draws[:, kind[rows]] for name, (draws, kind) in self._scalars.items()}
+            if self.family.has_variance:
+                own["sigma"] = own["sigma"] * self._factor[rows] * own.pop(RELATIVE_SD, 1.0)
+            yield rows, {"mean": mean, **own}
+
+    def _at_posterior_mean(self) -> Parameters:
+        out: dict[str, NDArray] = defaultdict(lambda: np.empty(len(self.mean)))
+        for rows, own in self.parameters():
+            for name, draws in own.items():
+                out[name][rows] = draws.mean(axis=0)
+        return out
+
+    def variance(self) -> NDArray:
+        """The variance of each row's outcome about its mean."""
+        return self.family.variance(self._at_posterior_mean())
 
     def simulate(self, seed: int) -> Iterator[tuple[Any, NDArray]]:
         rng = np.random.default_rng(seed)
@@ -46,11 +65,7 @@ class Predictive:
 
     def standardised(self, y: NDArray) -> NDArray:
         """Each residual on a scale where, if the model is right, it is standard normal."""
-        out = np.empty(len(y))
-        for rows, own in self.parameters():
-            means = {name: draws.mean(axis=0) for name, draws in own.items()}
-            out[rows] = self.family.standardised(y[rows], means)
-        return out
+        return self.family.standardised(y, self._at_posterior_mean(), np.random.default_rng(0))
 
 
 def _sd_factor(fit: Fit, frame: pd.DataFrame, weights: Any) -> NDArray:

@@ -96,13 +96,23 @@ class TermBuilder:
         return self
 
     def linear(
-        self, names: Sequence[str], scale: Scale, unless: str | None = None
+        self,
+        names: Sequence[str],
+        scale: Scale,
+        unless: str | None = None,
+        log_shift: float | None = None,
     ) -> "TermBuilder":
-        """Add linear terms; with `unless`, only for the rows in which that input is missing."""
+        """Add linear terms; with `unless`, only for the rows in which that input is missing.
+
+        With `log_shift`, they are linear in the logarithm of an input plus that.
+        """
         if unless and np.isnan(self.assembly.table[unless][self.term.rows]).mean() in (0, 1):
             return self
+        table = self._table(names)
+        if log_shift is not None:
+            table = Table(table.columns, np.log(table.values + log_shift))
         columns = tuple(
-            replace(c, unless=unless) for c in linear_columns(self._table(names), names)
+            replace(c, unless=unless, log_shift=log_shift) for c in linear_columns(table, names)
         )
         self.columns += columns
         self.term = replace(self.term, scales=self.term.scales + (scale,) * len(columns))
@@ -178,7 +188,7 @@ class Assembly:
     """The terms of one model, over a table with one row per unit."""
 
     def __init__(self, table: Table, split_on: Iterable[str], cuts: Cuts) -> None:
-        self.table = table
+        self.table, self.cuts = table, cuts
         inputs = table.select(dict.fromkeys(split_on))
         self.coder = Coder.of(inputs, cuts)
         self.codes = self.coder.encode(inputs)

@@ -4,6 +4,7 @@ from typing import Any, Unpack
 
 from pybartcausal.fits.cross_section import BartFit
 from pybartcausal.models.chain_states import remember
+from pybartcausal.models.family_choice import set_family
 from pybartcausal.models.priors import BartPrior, check_trees
 from pybartcausal.models.reading import CrossSectionReading
 from pybartcausal.models.regression import regress
@@ -14,6 +15,7 @@ def bart(
     formula: Any,
     data: Any,
     *,
+    family: str = "auto",
     trees: int = 200,
     prior: BartPrior | None = None,
     preset: str = "default",
@@ -23,15 +25,17 @@ def bart(
     checkpoint: Checkpoint = None,
     **options: Unpack[SamplerOptions],
 ) -> BartFit:
-    """Fit a sum of regression trees; a two-valued outcome gets a probit model.
+    """Fit a sum of regression trees.
 
     Args:
         formula: Such as `"y ~ ."`; or a matrix of covariates.
         data: A data frame; or, after a matrix, the outcome.
+        family: `"normal"`, `"binary"`, `"count"`, or `"positive"` for a skewed outcome that may
+            have zeros. `"auto"` chooses among them.
         trees: The number of trees.
         prior: A prior, in place of the preset's.
         preset: `"paper"` for the published prior, with dbarts' grid of cuts.
-        offset: A known part of the mean (of the probit, for a two-valued outcome).
+        offset: A known part of the mean, on the scale of the link: for counts, the log exposure.
         precision_weights: A row with weight w has the noise variance σ² / w.
         group: Labels of groups that each get a random intercept.
         checkpoint: A folder in which the chains save their state. The same call resumes from it.
@@ -44,7 +48,8 @@ def bart(
         formula, data, None, False, offset=offset, precision_weights=precision_weights, group=group
     )
     check_trees(trees)
-    reading.check_footprint(sampler, trees)
+    reading.check_footprint(sampler, trees + (prior or standard).noise.trees)
+    set_family(reading, family, preset, (prior or standard).noise)
     table, outcome = reading.rows()
     extras = reading.name_of("offset"), reading.name_of("group")
     names = reading.recipe.confounders
@@ -53,10 +58,10 @@ def bart(
     )
     fit = BartFit(
         title=reading.family.model_title,
-        surfaces={"outcome": fitted.mean, "latent": fitted.latent},
+        surfaces=fitted.arms[0],
         scalars=fitted.scalars,
-        forests=fitted.sampled.forests,
-        notes=fitted.sampled.notes,
+        forests=fitted.forests,
+        notes=fitted.notes,
         **reading.fields(
             "bart", sampler, {"prior": standard}, trees=trees, prior=prior, preset=preset
         ),

@@ -5,6 +5,8 @@ from pybartcausal.sampling.run.sampler import Sampler
 
 NODES = 5
 """In a typical tree of the default priors."""
+ROW_BYTES = 120
+"""A row's working arrays, for the mean and for the log variance."""
 
 
 def check_footprint(
@@ -25,11 +27,11 @@ def check_footprint(
     require_memory(
         "This fit",
         {
-            "Most is for the data: use fewer rows or columns": cells * 30 * models,
+            "Most is for the data: use fewer rows or columns": cells * 40 * models,
             "Most is for the kept draws: lower draws or chains, and raise thin instead": kept
             * (trees * NODES * 16 + values * 12 + 200),
             "Most is for the chains at work: lower trees or n_jobs": at_once
-            * (trees * (NODES * rows / 4 + 4096) + rows * 40),
-            "Most is for the chains' last states: lower chains": chains * (rows * 20 + 50_000),
+            * (trees * (NODES * rows / 4 + 4096) + rows * ROW_BYTES),
+            "Most is for the chains' last states: lower chains": chains * (rows * 40 + 50_000),
         },
     )

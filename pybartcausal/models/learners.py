@@ -8,18 +8,21 @@ from numpy.typing import NDArray
 
 from pybartcausal.design import FormulaError
 from pybartcausal.families import NORMAL
-from pybartcausal.families.base import Outcome
 from pybartcausal.fits.causal import CausalFit
 from pybartcausal.models.chain_states import remember
+from pybartcausal.models.family_choice import set_family
+from pybartcausal.models.likelihood import Fitted
 from pybartcausal.models.priors import BartPrior, check_preset, check_trees
 from pybartcausal.models.propensity import DEFAULT_PROPENSITY, ensure_propensity
 from pybartcausal.models.reading import CrossSectionReading
-from pybartcausal.models.regression import Regression, regress
+from pybartcausal.models.regression import regress
 from pybartcausal.predictors.surface import Surface
 from pybartcausal.sampling.run.sampler import Checkpoint, Sampler, SamplerOptions
 
+Surfaces = dict[str, Surface]
+
 TREES = 100
-DEFAULT = BartPrior(k_df=2.0, k_scale=3.0, sparse=True, linear=True)
+DEFAULT = BartPrior.of("default")
 PAPER = BartPrior(k=5.0, centred=False)
 """The prior that the BART-ITE paper's search settles on, with 100 trees."""
 
@@ -32,6 +35,8 @@ class LearnerOptions(SamplerOptions, total=False):
         propensity: The chance of treatment. By default it is estimated by probit BART.
         survey_weights: Weights for the average effects.
         precision_weights: A row with weight w has the noise variance σ² / w.
+        family: `"normal"`, `"binary"`, `"count"`, or `"positive"` for a skewed outcome that may
+            have zeros. `"auto"` chooses among them.
         trees: The number of trees in each regression.
         prior: A prior for each regression, in place of the preset's.
         propensity_prior: A prior for the probit BART that estimates the propensity.
@@ -43,6 +48,7 @@ class LearnerOptions(SamplerOptions, total=False):
     propensity: Any
     survey_weights: Any
     precision_weights: Any
+    family: str
     trees: int
     prior: BartPrior | None
     propensity_prior: BartPrior | None
@@ -70,8 +76,9 @@ def s_learner(
     """
     learner = _Learner("s_learner", formula, data, z, options)
     treatment = learner.reading.treatment.name
-    mean = learner.regress("outcome", None, also=treatment)
-    return learner.fit("S-learner", mean.holding(treatment, 0.0), mean.holding(treatment, 1.0))
+    surfaces = learner.regress("outcome", None, also=treatment).items()
+    arms = ({name: own.holding(treatment, arm) for name, own in surfaces} for arm in (0.0, 1.0))
+    return learner.fit("S-learner", *arms)
 
 
 def x_learner(
@@ -86,7 +93,8 @@ def x_learner(
     Takes `"y ~ x | z"` and a data frame, or the arrays x, y and z; see `LearnerOptions`.
     """
     learner = _Learner("x_learner", formula, data, z, options)
-    control, treated = learner.arms()
+    arms = learner.arms()
+    control, treated = (own["outcome"] for own in arms)
     reading, draws = learner.reading, learner.sampler.chains * learner.sampler.draws
     stages = []
     for arm, other in enumerate((treated, control)):
@@ -94,10 +102,11 @@ def x_learner(
         table, outcome = reading.rows(rows)
         imputed = (2 * arm - 1) * (outcome.y - other.mean(table, draws))
         name = f"effect among {'treated' if arm else 'controls'}"
-        stages.append(learner.regress(name, rows, imputed=imputed).averaged())
+        stages.append(learner.regress(name, rows, imputed=imputed)["outcome"].averaged())
     blend = stages[1] + (stages[0] - stages[1]).times(learner.score)
     corrected = treated + blend - (treated - control).averaged()
-    return learner.fit("X-learner", control, replace(corrected, link=reading.family.range_link))
+    corrected = replace(corrected, link=reading.family.range_link)
+    return learner.fit("X-learner", arms[0], arms[1] | {"outcome": corrected})
 
 
 def refuse_moderators(reading: CrossSectionReading, estimator: str) -> None:
@@ -117,6 +126,7 @@ class _Learner:
             k: rest.pop(k, None) for k in ("propensity", "survey_weights", "precision_weights")
         }
         checkpoint, control = rest.pop("checkpoint", None), rest.pop("control", None)
+        family = rest.pop("family", "auto")
         self.sampler = Sampler.of(rest, checkpoint)
         check_trees(self.settings["trees"])
         check_preset(self.settings["preset"])
@@ -129,10 +139,13 @@ class _Learner:
         self.prior = priors["prior"]
         self.reading = CrossSectionReading(formula, data, z, True, control=control, **per_row)
         refuse_moderators(self.reading, name)
-        self.reading.check_footprint(self.sampler, 2 * self.settings["trees"])
+        self.reading.check_footprint(
+            self.sampler, 2 * (self.settings["trees"] + self.prior.noise.trees)
+        )
+        set_family(self.reading, family, self.settings["preset"], self.prior.noise)
         self.score = ensure_propensity(self.reading, self.sampler, priors["propensity_prior"])
         self.inputs = [*self.reading.recipe.confounders, *[self.score] * (not paper)]
-        self.regressions: dict[str, Regression] = {}
+        self.regressions: dict[str, Fitted] = {}
 
     def regress(
         self,
@@ -140,11 +153,11 @@ class _Learner:
         rows: NDArray | None,
         also: str | None = None,
         imputed: NDArray | None = None,
-    ) -> Surface:
-        """Fit the outcome of `rows`, or `imputed` in its place, and return the mean."""
+    ) -> Surfaces:
+        """Fit the outcome of `rows`, or `imputed` in its place, and return its quantities."""
         table, outcome = self.reading.rows(rows)
         if imputed is not None:
-            outcome = Outcome(imputed, NORMAL, weights=outcome.weights)
+            outcome = replace(outcome, y=imputed, family=NORMAL)
         both_arms = self.reading.design.outcome[self.reading.used]
         outcome = replace(outcome, spread=float(np.ptp(both_arms)))  # should this arm's be constant
         inputs, trees = [*self.inputs, *filter(None, [also])], self.settings["trees"]
@@ -153,24 +166,28 @@ class _Learner:
             table, inputs, outcome, trees, self.prior, sampler, name.capitalize(), also
         )
         self.regressions[name] = fitted if imputed is None else replace(fitted, scalars={})
-        return fitted.mean
+        return fitted.arms[0]
 
-    def arms(self) -> tuple[Surface, Surface]:
+    def arms(self) -> tuple[Surfaces, Surfaces]:
         arm = self.reading.arm
         return self.regress("control", arm(0)), self.regress("treated", arm(1))
 
-    def fit(self, title: str, control: Surface, treated: Surface) -> CausalFit:
+    def fit(self, title: str, control: Surfaces, treated: Surfaces) -> CausalFit:
         fits = self.regressions.items()
         fit = CausalFit(
             title=title,
-            surfaces=self.reading.treatment.quantities(control, treated),
+            surfaces=self.reading.treatment.all_quantities([control, treated]),
             scalars={
                 key if len(fits) == 1 else f"{key} ({name})": draws
                 for name, own in fits
                 for key, draws in own.scalars.items()
             },
-            forests={name: own.sampled.forests["forest"] for name, own in fits},
-            notes=tuple(dict.fromkeys(note for _, own in fits for note in own.sampled.notes)),
+            forests={
+                key.replace("forest", name): forest
+                for name, own in fits
+                for key, forest in own.forests.items()
+            },
+            notes=tuple(dict.fromkeys(note for _, own in fits for note in own.notes)),
             **self.reading.fields(self.name, self.sampler, self.defaults, **self.settings),
         )
         fit.warn_of_poor_overlap()

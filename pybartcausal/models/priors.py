@@ -11,7 +11,7 @@ from pybartcausal.arguments import check_range, whole_number
 from pybartcausal.engine.binning import Cuts
 from pybartcausal.engine.forest import Moves
 from pybartcausal.engine.trees import MAX_LEAVES
-from pybartcausal.families.noise_prior import NoisePrior
+from pybartcausal.families.noise_prior import ADAPTIVE_NOISE, NoisePrior
 from pybartcausal.sampling.model import Scale
 
 MAX_TREES = 10_000
@@ -70,7 +70,7 @@ class BartPrior(TreePrior):
     Attributes:
         k: The outcome's range (or −3 to 3 on the probit scale) spans ± `k` prior sds of the forest.
         k_df: If given, k is learnt, under a chi prior with these degrees of freedom and the scale
-            `k_scale`, which may be infinite.
+            `k_scale`, which may be infinite. None stands for 1.5 · `k`.
         linear: Whether sparse linear terms stand beside the forest.
         centred: Whether a probit model shrinks to the event's overall rate, rather than to a half.
         group_scale: The prior median of the sd of group intercepts, in sds of the outcome (or on
@@ -79,7 +79,7 @@ class BartPrior(TreePrior):
 
     k: float = 2.0
     k_df: float | None = None
-    k_scale: float = math.inf
+    k_scale: float | None = math.inf
     linear: bool = False
     centred: bool = True
     group_scale: float = 0.5
@@ -96,13 +96,22 @@ class BartPrior(TreePrior):
     def of(cls, preset: str) -> "BartPrior":
         """The prior of a preset. `"paper"` is Chipman, George and McCulloch's, as in dbarts."""
         check_preset(preset)
-        return cls(centred=False, cuts=Cuts("uniform", 100)) if preset == "paper" else cls()
+        if preset == "paper":
+            return cls(centred=False, cuts=Cuts("uniform", 100))
+        return cls(k_df=2.0, k_scale=None, sparse=True, linear=True, noise=ADAPTIVE_NOISE)
+
+    @property
+    def chi_scale(self) -> float:
+        """The scale of a learnt k's prior."""
+        return 1.5 * self.k if self.k_scale is None else self.k_scale
 
     def leaf_scale(self, trees: int, half_range: float) -> Scale:
         unit = half_range / math.sqrt(trees)
         if self.k_df is None:
             return Scale(unit / self.k)
-        return Scale(unit / self.k, "inverse-gamma", self.k_df / 2, (unit / self.k_scale) ** 2 / 2)
+        return Scale(
+            unit / self.k, "inverse-gamma", self.k_df / 2, (unit / self.chi_scale) ** 2 / 2
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -45,7 +45,7 @@ def estimate_propensity(
     fitted = regress(
         inputs, names, outcome, TREES, prior, sampler, "Propensity", group=group, lines=lines
     )
-    return PropensityModel(fitted.mean, sampler.chains * sampler.draws, fills)
+    return PropensityModel(fitted.arms[0]["outcome"], sampler.chains * sampler.draws, fills)
 
 
 def ensure_propensity(reading: CrossSectionReading, sampler: Sampler, prior: BartPrior) -> str:

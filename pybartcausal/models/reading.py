@@ -100,7 +100,18 @@ class Reading:
         )
         self.recipe, self.table = self.design.recipe, self.design.covariates
         self.formula, self.control = self.recipe.formula, control
-        self.family = family_of(self.recipe.outcome.levels is not None)
+        self.family = self.published_family = family_of(self.recipe.outcome.levels is not None)
+        self.doubtful: NDArray | None = None
+        """Which rows' outcomes may be wild values, if any."""
+        self.family_given: str | None = None
+        """The `family` option, for the estimators that have it."""
+
+    def pooled_rows(self) -> tuple[Table, Outcome]:
+        """The rows used as one regression, which is enough to choose a family by."""
+        raise NotImplementedError
+
+    def name_of(self, option: str) -> str | None:
+        return None
 
     @property
     def treatment(self) -> Treatment:
@@ -118,10 +129,13 @@ class Reading:
         **options: Any,
     ) -> dict[str, Any]:
         """What any fit to these data is made with. `defaults` stood in for options left out."""
-        options = {**self.options, **options, **sampler.options}
+        options, defaults = {**self.options, **options, **sampler.options}, defaults or {}
         options |= {} if self.control is None else {"control": self.control}
+        if self.family_given:
+            options["family"] = None if self.family_given == "auto" else self.family_given
+            defaults = defaults | {"family": self.family.name}
         return {
-            "call": Call.of(estimator, self.formula, options, defaults or {}),
+            "call": Call.of(estimator, self.formula, options, defaults),
             "recipe": self.recipe,
             "family_name": self.family.name,
             "data": self.frame,
@@ -210,9 +224,16 @@ class CrossSectionReading(Reading):
         """The inputs and outcome of the rows used, or of those among them that are `chosen`."""
         rows = self.used if chosen is None else self.used & chosen
         table = self.table if rows.all() else self.table.take(rows)
-        offset = table[name] if (name := self.name_of("offset")) else 0.0
-        weights = None if self.weights is None else self.weights[rows]
-        return table, Outcome(self.design.outcome[rows], self.family, offset, weights)
+        offset = self.table[name] if (name := self.name_of("offset")) else 0.0
+        outcome = Outcome(
+            self.design.outcome, self.family, offset, self.weights, doubtful=self.doubtful
+        )
+        return table, outcome.take(rows)
+
+    def pooled_rows(self) -> tuple[Table, Outcome]:
+        table, outcome = self.rows()
+        given = {self.name_of("group"), self.name_of("propensity")}
+        return table.select(name for name in table.names if name not in given), outcome
 
     def check_footprint(self, sampler: Sampler, trees: int) -> None:
         """Refuse a fit with so many `trees` that memory cannot hold."""

@@ -1,25 +1,14 @@
 """One BART regression: the whole of `bart`, and a building block of the learners."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-
-from numpy.typing import NDArray
 
 from pybartcausal.design import Table
 from pybartcausal.families.base import Outcome
-from pybartcausal.models.assembly import WIDE, Assembly, Sampled, sparse_slopes, split_shares
+from pybartcausal.models.assembly import WIDE, Assembly, sparse_slopes, split_shares
+from pybartcausal.models.likelihood import Fitted, Likelihood, fit_parts
 from pybartcausal.models.priors import BartPrior
-from pybartcausal.predictors.surface import Surface
 from pybartcausal.sampling.model import Scale
 from pybartcausal.sampling.run.sampler import Sampler
-
-
-@dataclass(frozen=True)
-class Regression:
-    latent: Surface
-    mean: Surface
-    scalars: dict[str, NDArray]
-    sampled: Sampled
 
 
 def group_scale(outcome: Outcome, share: float = 0.5) -> Scale:
@@ -39,15 +28,16 @@ def regress(
     offset: str | None = None,
     group: str | None = None,
     lines: Mapping[str, str] | None = None,
-) -> Regression:
+) -> Fitted:
     """Sample a sum of trees on the inputs `names`. The slope of a `treatment` is not shrunk.
 
     `lines` gives, for some inputs, the column that takes their place in the linear terms.
     """
-    outcome = outcome.scaled(by_range=True, centred=prior.centred)
-    half_range = outcome.family.half_range
-    leaves, groups = prior.leaf_scale(trees, half_range), group_scale(outcome, prior.group_scale)
-    with sampler.explain_waits():
+
+    def fit(table: Table, outcome: Outcome, sampler: Sampler) -> Fitted:
+        outcome = outcome.scaled(by_range=True, centred=prior.centred)
+        leaves = prior.leaf_scale(trees, outcome.family.half_range)
+        groups = group_scale(outcome, prior.group_scale)
         assembly = Assembly(table, names, prior.cuts)
         term = assembly.term("forest").forest(split_shares(names, prior), trees, prior, leaves)
         if prior.linear:
@@ -56,13 +46,16 @@ def regress(
             term.linear([treatment] if treatment else [], Scale(WIDE))
         if group:
             term.groups(group, groups)
-        model = outcome.family.model(outcome, assembly.terms(), prior.noise, table.select(names))
-        sampled = assembly.collect(model, *sampler.run([model], label))
+        likelihood = Likelihood(assembly, outcome, prior.noise, names)
+        sampled = likelihood.collect(*sampler.run([likelihood.model], label))
 
-    scalars = outcome.family.scalars(outcome, model, sampled.draws)
-    if group:
-        scalars["group sd"] = outcome.spread * sampled.sds[groups]
-    if prior.k_df is not None:
-        scalars["k"] = prior.k * leaves.sd / sampled.sds[leaves]
-    latent = outcome.latent(sampled.pieces["forest"].at(), offset)
-    return Regression(latent, outcome.mean(latent), scalars, sampled)
+        scalars = likelihood.scalars()
+        if group:
+            scalars["group sd"] = outcome.spread * sampled.sds[groups]
+        if prior.k_df is not None:
+            scalars["k"] = prior.k * leaves.sd / sampled.sds[leaves]
+        surfaces = likelihood.surfaces(outcome.latent(sampled.pieces["forest"].at(), offset))
+        return Fitted([surfaces], scalars, sampled.forests, sampled.notes)
+
+    with sampler.explain_waits():
+        return fit_parts(table, outcome, sampler, fit)

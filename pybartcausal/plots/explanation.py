@@ -22,7 +22,7 @@ MOST_CURVES = 200
 
 def _shap(source: Fit | Shap) -> tuple[Shap, str]:
     values = source if isinstance(source, Shap) else Shap(tree_fit(source))
-    scale = ", probit scale" if values.latent else ""
+    scale = f", {values.fit.family.link} scale" if values.latent else ""
     return values, quantity(values.fit, values.of) + scale
 
 

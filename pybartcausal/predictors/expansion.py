@@ -15,7 +15,7 @@ from pybartcausal.engine.explain.boxes import BoxSum
 from pybartcausal.predictors.forest import Coder, TreePart
 from pybartcausal.predictors.groups import GroupPart
 from pybartcausal.predictors.linear import LinearPart, design_matrix
-from pybartcausal.predictors.surface import Held, Part, Surface
+from pybartcausal.predictors.surface import Addend, Held, Part, Surface
 
 MEAN_PIECES = 16
 MAX_PRODUCTS = 2000
@@ -150,6 +150,12 @@ def has_link(surface: Surface) -> bool:
     return any(one.link != "identity" for one in nested(surface))
 
 
+def _without_link(surface: Surface) -> list[Addend]:
+    intercept, slope = surface.tangent
+    addends = [replace(addend, weight=addend.weight * slope) for addend in surface.addends]
+    return [*addends, Addend(None, intercept)] if intercept else addends
+
+
 def multipliers(surface: Surface) -> set[str]:
     """The inputs behind the factors of any product."""
     addends = [addend for one in nested(surface) for addend in one.addends]
@@ -183,7 +189,7 @@ class ProductExpansion:
         ways[surface][_Way()] = np.ones(self.draws)
         for outer in nested(surface):
             for way, weight in ways.pop(outer, {}).items():
-                for addend in outer.addends:
+                for addend in _without_link(outer):
                     if (
                         times := self._simplified(way.times, map(Factor, addend.times))
                     ) is not None:

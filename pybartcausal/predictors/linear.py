@@ -31,6 +31,8 @@ class LinearColumn:
     high: float = np.inf
     unless: str | None = None
     """Another input: the column is zero wherever that one is known."""
+    log_shift: float | None = None
+    """If given, the column is of log(input + this), which `low` and `high` then bound."""
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -40,6 +42,8 @@ class LinearColumn:
         values = table[self.input]
         if self.level == GAPS:
             return 1.0 * np.isnan(values)
+        if self.log_shift is not None:
+            values = np.log(np.maximum(values + self.log_shift, np.finfo(float).tiny))
         raw = np.clip(values, self.low, self.high) if self.level is None else values == self.level
         idle = (
             np.isnan(values)

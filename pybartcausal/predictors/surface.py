@@ -16,8 +16,11 @@ from pybartcausal.predictors.linear import LinearPart
 Part = TreePart | LinearPart | GroupPart
 Held = tuple[tuple[str, float], ...]
 
-LinkName = Literal["identity", "probit", "bounded"]
-"""A `"bounded"` sum is held between 0 and 1."""
+LinkName = Literal[
+    "identity", "probit", "log", "capped log", "log probit", "bounded", "non-negative"
+]
+"""The inverse of `"capped log"` is at most 1, and that of `"log probit"` is log Φ. The last two
+hold a sum within 0 to 1, or above 0."""
 
 BLOCK_CELLS = 1_000_000
 """Draws × rows computed at once."""
@@ -43,6 +46,8 @@ class Surface:
 
     addends: tuple[Addend, ...] = ()
     link: LinkName = "identity"
+    tangent: tuple[float, float] = (0.0, 1.0)
+    """The intercept and slope of the line that stands for the link, where a sum must be had."""
 
     @classmethod
     def of(
@@ -107,11 +112,18 @@ def row_blocks(rows: int, draws: int) -> Iterator[slice]:
 
 
 def inverse_link(link: LinkName, values: NDArray) -> NDArray:
-    if link == "identity":
-        return values
-    from scipy.special import ndtr
+    match link:
+        case "identity":
+            return values
+        case "log":
+            return np.exp(values)
+        case "capped log":
+            return np.exp(np.minimum(values, 0.0))
+        case "bounded" | "non-negative":
+            return values.clip(0.0, 1.0 if link == "bounded" else None)
+    from scipy.special import log_ndtr, ndtr
 
-    return ndtr(values) if link == "probit" else values.clip(0.0, 1.0)
+    return ndtr(values) if link == "probit" else log_ndtr(values)
 
 
 class Evaluation:

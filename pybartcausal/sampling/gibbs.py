@@ -18,7 +18,7 @@ from pybartcausal.sampling.state import (
     Data,
     Log,
     NoiseState,
-    Priors,
+    Predictor,
     TermState,
     Trace,
     Work,
@@ -37,86 +37,83 @@ REBUILD = 128
 
 @compact_kernel
 def run(
-    terms: Any,
-    data: Data,
-    noise: NoiseState,
-    priors: Priors,
-    work: Work,
-    trace: Trace,
-    clocks: NDArray,
-    augment: int,
-    until: int,
-    general: bool | None,
-    rng: Generator,
+    predictors: tuple[Predictor, ...], first: int, until: int, general: bool | None, rng: Generator
 ) -> None:
     """Sweep up to number `until`, or until a term needs more room for its masks or its log.
 
-    `augment` is the address of the family's step, or 0. `general` is None for a model that
-    `is_plain`. numba then drops the branches that test it, and compiles sooner.
+    The `predictors` from `first` on take turns, and the mean's is the last. `general` is None for a
+    model that `is_plain`. numba then drops the branches that test it, and compiles sooner.
     """
-    clock, scales = clocks[0], priors.scales
-    roomy = True
-    while roomy and clock["sweep"] < until:
-        number = clock["sweep"]
-        keep = number >= clock["burn"] and (number + 1 - clock["burn"]) % clock["thin"] == 0
-        exact, warm = number % REBUILD == REBUILD - 1, number >= clock["warm"]
-        sparse = number >= clock["sparse_from"] and number % clock["sparse_every"] == 0
-        if augment and number % clock["augment_every"] == 0:
-            call(augment, (data, noise, rng))
-        if general is not None:
-            draw_missing(data, noise, rng)
-        if exact:
-            _copy(data.outcome, work.rebuilt)
-
-        for term, log in terms:
-            info, forest = term.info[0], term.forest
-            precision = collapse(term, data, noise, work)
-            weights = work.weights[: len(work.weights) * info["weighted"]]
-            if general is not None:
-                update_linear(term, number, work.residual, weights, precision, scales, rng)
-                update_groups(term, work.residual, weights, precision, scales, rng)
-                if clock["reshare"]:
-                    share_out(forest.columns, term.keys, priors.keys)
-            if warm and len(forest.nodes) > 1:
-                leaves = scales[info["leaf_scale"]]
-                sweep(forest, work.residual, weights, precision, leaves["variance"], general, rng)
-                if leaves["learnt"]:
-                    tally_leaves(forest, leaves)
-            _settle(term, data, work)
-            if exact:
-                fill(term.fit, 0.0)
-                add_forest(forest, term.fit)
-            if general is not None:
-                if exact:
-                    add_linear(term, term.fit)
-                if warm and len(term.directions):
-                    update_links(term, data, noise, scales, work, rng)
-                if len(data.missing_treatments):
-                    add_contrasts(term, data.missing_treatments, work)
-                if sparse and len(term.keys):
-                    tally_splits(forest, term.keys, priors.keys, rng)
-            if exact:
-                treated = data.treated[info["wave"]]
-                take_off(term.fit, term.rows, term.loading, treated, work.rebuilt, work.wide)
-            if keep:
-                roomy &= _log(term, log, clock["kept"])
-            roomy &= has_room(forest)
-
-        if exact:
-            _copy(work.rebuilt, data.residual)
-        if general is not None:
-            draw_treatments(data, noise.precision, work, rng)
-            update_scales(scales, rng)
-            for index in range(len(priors.pools) * sparse):
-                update_pool(priors.pools[index], priors.keys, rng)
-            clock["reshare"] = sparse
-            if noise.info[0]["kind"] == COVARIANCE:
-                update_covariance(data, noise, rng)
-        update_variance(data, noise, rng)
-        if keep:
-            _trace(data, noise, scales, trace, clock["kept"])
-        clock["kept"] += keep
+    mean_clock, mean_noise = predictors[-1].clock[0], predictors[-1].noise
+    roomy, turn = True, first
+    while turn != first or (roomy and mean_clock["sweep"] < until):
+        terms, data, noise, priors, work, trace, clocks, steps = predictors[turn]
+        clock, scales, other = clocks[0], priors.scales, predictors[len(predictors) - 1 - turn].data
+        turn = turn + 1 if turn + 1 < len(predictors) else first
+        number, wait = divmod(clock["sweep"], clock["every"])
         clock["sweep"] += 1
+        if not wait and clock["sweep"] > clock["idle"]:
+            exact, warm = number % REBUILD == REBUILD - 1, number >= clock["warm"]
+            sparse = number >= clock["sparse_from"] and number % clock["sparse_every"] == 0
+            if clock["augment_every"] and number % clock["augment_every"] == 0:
+                for index in range(len(steps)):
+                    call(steps[index], (data, mean_noise, other, rng))
+            if general is not None:
+                draw_missing(data, noise, rng)
+            if exact:
+                _copy(data.outcome, work.rebuilt)
+
+            for term, _ in terms:
+                info, forest = term.info[0], term.forest
+                precision = collapse(term, data, noise, work, general)
+                weights = work.weights[: len(work.weights) * info["weighted"]]
+                if general is not None:
+                    update_linear(term, number, work.residual, weights, precision, scales, rng)
+                    update_groups(term, work.residual, weights, precision, scales, rng)
+                    if clock["reshare"]:
+                        share_out(forest.columns, term.keys, priors.keys)
+                if warm and len(forest.nodes) > 1:
+                    leaves = scales[info["leaf_scale"]]
+                    sweep(
+                        forest, work.residual, weights, precision, leaves["variance"], general, rng
+                    )
+                    if leaves["learnt"]:
+                        tally_leaves(forest, leaves)
+                _settle(term, data, work)
+                if exact:
+                    fill(term.fit, 0.0)
+                    add_forest(forest, term.fit)
+                if general is not None:
+                    if exact:
+                        add_linear(term, term.fit)
+                    if warm and len(term.directions):
+                        update_links(term, data, noise, scales, work, rng)
+                    if len(data.missing_treatments):
+                        add_contrasts(term, data.missing_treatments, work)
+                    if sparse and len(term.keys):
+                        tally_splits(forest, term.keys, priors.keys, rng)
+                if exact:
+                    treated = data.treated[info["wave"]]
+                    take_off(term.fit, term.rows, term.loading, treated, work.rebuilt, work.wide)
+                roomy &= has_room(forest)
+
+            if exact:
+                _copy(work.rebuilt, data.residual)
+            if general is not None:
+                draw_treatments(data, noise.precision, work, rng)
+                update_scales(scales, rng)
+                for index in range(len(priors.pools) * sparse):
+                    update_pool(priors.pools[index], priors.keys, rng)
+                clock["reshare"] = sparse
+                if noise.info[0]["kind"] == COVARIANCE:
+                    update_covariance(data, noise, rng)
+            update_variance(data, noise, rng)
+
+        if clock["sweep"] > clock["burn"] and (clock["sweep"] - clock["burn"]) % clock["thin"] == 0:
+            for term, log in terms:
+                roomy &= _log(term, log, clock["kept"])
+            _trace(data, noise, scales, trace, clock["kept"])
+            clock["kept"] += 1
 
 
 @kernel

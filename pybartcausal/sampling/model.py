@@ -106,7 +106,7 @@ class Noise:
 class Augmentation:
     """How an outcome that is not normal is made so, given latent variables.
 
-    Every so many sweeps, `step(data, noise, rng)` draws those variables and the family's own
+    Every so many sweeps, `step(data, noise, _, rng)` draws those variables and the family's own
     `parameters`, and writes each row's working response and weight. It is plain Python in numba's
     subset, and is compiled apart from the sampler.
     """
@@ -117,8 +117,10 @@ class Augmentation:
     parameters: tuple[float, ...] = ()
     """Their starting values. The kept draws record them."""
     every: int = 1
-    weighted: bool = False
-    """Whether the step changes the rows' weights."""
+    weighted: Literal["no", "units", "cells"] = "no"
+    """What the step gives weights to. Those of cells need noise that is independent over waves."""
+    doubtful: NDArray | None = None
+    """Waves × units: the outcomes that may be wild values."""
 
 
 @dataclass(frozen=True)
@@ -133,6 +135,8 @@ class Model:
     treatment: NDArray | None = None
     """Waves × units. A missing value is drawn, with `propensity` as its prior."""
     propensity: NDArray | None = None
+    log_variance: tuple[Term, ...] | None = None
+    """Terms, of one wave, whose sum h multiplies each unit's noise variance by exp(h)."""
 
     def __post_init__(self) -> None:
         gaps = self.treatment is not None and np.isnan(self.treatment).any()

@@ -12,9 +12,14 @@ from pybartcausal.sampling.state import Data, NoiseState, TermState, Work
 
 
 @inline
-def collapse(term: TermState, data: Data, noise: NoiseState, work: Work) -> float:
+def collapse(
+    term: TermState, data: Data, noise: NoiseState, work: Work, general: bool | None
+) -> float:
     """Fill in the term's residual, and its weights if they vary. Return the common precision."""
     rows, treated = term.rows, data.treated[term.info[0]["wave"]]
+    if general is not None and len(data.weights) > 1:
+        _collapse_cells(term, data, noise, work)
+        return 1.0
     projection = work.projection
     control = _projection(term.loading[0], noise.precision, projection[0]) * noise.arms[0]
     exposed = _projection(term.loading[1], noise.precision, projection[1]) * noise.arms[1]
@@ -27,9 +32,27 @@ def collapse(term: TermState, data: Data, noise: NoiseState, work: Work) -> floa
     if not term.info[0]["weighted"]:
         return exposed if treated[rows[0]] else control
     fill(work.wide, 0.0)
-    add_by_arm(work.wide, data.weights, treated, control, exposed)
+    add_by_arm(work.wide, data.weights[0], treated, control, exposed)
     gather(work.wide, rows, work.weights, work.weights)
     return 1.0
+
+
+@step
+def _collapse_cells(term: TermState, data: Data, noise: NoiseState, work: Work) -> None:
+    """With a weight w for each cell and a diagonal Ω: Σ b²Ωw, and Σ bΩwr over that."""
+    rows, treated = term.rows, data.treated[term.info[0]["wave"]]
+    fill(work.residual, 0.0)
+    fill(work.weights, 0.0)
+    for wave in range(len(data.residual)):
+        if term.loading[0, wave] != 0.0 or term.loading[1, wave] != 0.0:
+            for index in range(len(rows)):
+                loading = term.loading[treated[rows[index]], wave]
+                weight = loading * noise.precision[wave, wave] * data.weights[wave, rows[index]]
+                work.weights[index] += weight * loading
+                work.residual[index] += weight * data.residual[wave, rows[index]]
+    for index in range(len(rows)):
+        work.residual[index] /= max(work.weights[index], 1e-30)
+        work.before[index] = work.residual[index]
 
 
 @step

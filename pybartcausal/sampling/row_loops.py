@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from pybartcausal.engine.jit import loop, step
+from pybartcausal.engine.jit import inline, loop, step
+from pybartcausal.sampling.state import Data
 
 
 @step
@@ -65,3 +66,9 @@ def dot_by_arm(a: NDArray, b: NDArray, weights: NDArray, treated: NDArray) -> tu
         control += np.float64(product - own)
         exposed += np.float64(own)
     return control, exposed
+
+
+@inline
+def weight_row(data: Data, wave: int) -> int:
+    """The row of `data.weights` that holds a wave's."""
+    return min(wave, len(data.weights) - 1)

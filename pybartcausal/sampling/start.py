@@ -56,6 +56,9 @@ def start_data(model: Model, rng: np.random.Generator) -> Data:
     observed, augmentation = model.outcome.astype(np.float32, order="C"), model.augmentation
     outcome, gaps = np.nan_to_num(observed), np.zeros(np.isnan(observed).sum(), state.CELL)
     gaps["wave"], gaps["unit"] = np.nonzero(np.isnan(observed))
+    doubtful = np.zeros(observed.shape, bool)
+    if augmentation and augmentation.doubtful is not None:
+        doubtful[:] = augmentation.doubtful
     offset = augmentation.offset if augmentation else np.zeros((0, 0))
 
     treatment = np.zeros((waves, units)) if model.treatment is None else model.treatment
@@ -69,16 +72,19 @@ def start_data(model: Model, rng: np.random.Generator) -> Data:
         missing_treatments["odds"] = chance / (1 - chance)
         treated[cells] = rng.random(len(chance)) < chance
     weights = np.ones(units) if model.weights is None else model.weights
+    by_cell = augmentation is not None and augmentation.weighted == "cells"
     residual = aligned((waves, units), np.float32)
     residual[:] = outcome
     return Data(
         observed=observed,
         offset=offset.astype(np.float32, order="C"),
+        doubtful=doubtful,
         parameters=np.array(augmentation.parameters if augmentation else (), np.float64),
         outcome=outcome,
         residual=residual,
         given_weights=weights.astype(np.float32),
-        weights=weights.astype(np.float32),
+        variance_weights=np.ones(units, np.float32),
+        weights=np.tile(weights.astype(np.float32), (waves if by_cell else 1, 1)),
         missing_outcomes=gaps,
         treated=treated,
         missing_treatments=missing_treatments,
@@ -98,7 +104,7 @@ def start_work(data: Data) -> Work:
     waves, units = data.outcome.shape
     wide = aligned((units,), np.float32)
     residual, before, weights = aligned((3, padded(units)), np.float32)
-    projection, cross, change = np.zeros((3, 2, waves))
+    projection, cross, squares, change = np.zeros((4, 2, waves))
     return Work(
         wide=wide,
         residual=residual,
@@ -106,6 +112,7 @@ def start_work(data: Data) -> Work:
         weights=weights,
         projection=projection,
         cross=cross,
+        squares=squares,
         change=change,
         untreated=np.zeros(waves),
         rebuilt=data.outcome.copy(),
@@ -172,7 +179,8 @@ def start_term(model: Model, term: Term, numbers: dict[Scale, int], keys: NDArra
     arms = np.zeros(1) if model.treatment is None else model.treatment[term.wave, term.rows]
     alike = (loading[0] == loading[1]).all() and (directions[:, 0] == directions[:, 1]).all()
     even = (arms == arms[0]).all() or (alike and model.noise.kind != "by arm")
-    reweighted = model.augmentation is not None and model.augmentation.weighted
+    reweighted = model.augmentation is not None and model.augmentation.weighted != "no"
+    reweighted |= model.log_variance is not None
     info = record(
         state.TERM,
         wave=term.wave,

@@ -1,6 +1,6 @@
 """The arrays that make up one chain, as compiled code sees them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +26,9 @@ TERM = _record("wave weighted leaf_scale stride first_link first_group")
 CELL = _record("wave unit")
 MISSING_TREATMENT = _record("wave unit", "odds")
 NOISE = _record("kind", "df scale")
-CLOCK = _record("sweep kept burn thin warm sparse_from sparse_every reshare augment_every")
+CLOCK = _record(
+    "sweep kept burn thin warm sparse_from sparse_every reshare augment_every every idle"
+)
 
 
 class TermState(NamedTuple):
@@ -57,11 +59,13 @@ class Log(NamedTuple):
 class Data(NamedTuple):
     observed: NDArray  # (waves, units), as given
     offset: NDArray  # (waves, units), or empty without an augmentation
+    doubtful: NDArray  # (waves, units)
     parameters: NDArray  # the family's own
     outcome: NDArray  # (waves, units): the working response, with draws in its gaps
     residual: NDArray
     given_weights: NDArray
-    weights: NDArray  # the working weights
+    variance_weights: NDArray  # exp(−h), with a model of the log variance
+    weights: NDArray  # (1 or waves, units): the working weights
     missing_outcomes: NDArray  # of CELL
     treated: NDArray  # (waves, units)
     missing_treatments: NDArray  # of MISSING_TREATMENT: the missing treatments
@@ -84,6 +88,7 @@ class Work(NamedTuple):
     weights: NDArray
     projection: NDArray  # (arms, waves): from a unit's residuals to the term's
     cross: NDArray  # (arms, waves): Σ w · f · residual
+    squares: NDArray  # (arms, waves): Σ w · f²
     change: NDArray  # (arms, waves): in the loading
     untreated: NDArray  # one unit's residuals without a treatment
     rebuilt: NDArray  # the residual, worked out afresh
@@ -104,3 +109,16 @@ class Trace(NamedTuple):
     scales: NDArray  # (draws, scales): variances
     parameters: NDArray  # (draws, the family's parameters)
     treated: NDArray  # how often each missing treatment was drawn as 1
+
+
+class Predictor(NamedTuple):
+    """A sum of terms with all that its sweep needs: that of the mean, or of the log variance."""
+
+    terms: Any  # pairs of a TermState and its Log
+    data: Data
+    noise: NoiseState
+    priors: Priors
+    work: Work
+    trace: Trace
+    clock: NDArray  # one of CLOCK
+    steps: NDArray  # the addresses of the steps that write its working response and weights

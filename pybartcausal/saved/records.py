@@ -72,14 +72,14 @@ RECORDS = (
         "BcfPrior",
         BcfPrior,
         "baseline effect structure propensity_in two_propensity_slopes noise noise_by_arm "
-        "propensity cuts",
+        "widen_without_overlap propensity cuts",
     ),
     Record(
         "LbcfPrior",
         LbcfPrior,
         "baseline growth effect covariance intercepts links recency propensity noise cuts",
     ),
-    Record("NoisePrior", NoisePrior, "df quantile guess scale fixed"),
+    Record("NoisePrior", NoisePrior, "df quantile guess scale fixed trees robust"),
     Record("Moves", Moves, "grow prune change nudge swap"),
     Record("Cuts", Cuts, "rule count"),
     # How rows are read
@@ -96,14 +96,14 @@ RECORDS = (
     Record("History", History, "id time times steady late_entry"),
     Record("Imputation", Imputation, "input other intercept slope"),
     # Draws, as functions of the inputs
-    Record("Surface", Surface, "addends link", checks.surface),
+    Record("Surface", Surface, "addends link tangent", checks.surface),
     Record("Addend", Addend, "source weight times held averaged"),
     Record("TreePart", TreePart, "coder inputs forest", checks.tree_part),
     Record("StoredForest", StoredForest, "column payload starts", checks.forest),
     Record("Coder", Coder, "inputs grid", checks.coder),
     Record("Grid", Grid, "source first count bits starts cuts", checks.grid),
     Record("LinearPart", LinearPart, "columns intercept coefficients", checks.linear_part),
-    Record("LinearColumn", LinearColumn, "input level centre spread low high unless"),
+    Record("LinearColumn", LinearColumn, "input level centre spread low high unless log_shift"),
     Record("GroupPart", GroupPart, "input intercepts sd", checks.group_part),
     Record("PropensityModel", PropensityModel, "surface draws fills", checks.estimated),
 )

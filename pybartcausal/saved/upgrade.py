@@ -23,8 +23,10 @@ def _link(surface: Fields) -> str:
 
 NEW_FIELDS: dict[str, Fields] = {
     "LongitudinalFit": {"family": "normal"},
-    "BcfPrior": {"two_propensity_slopes": False},
-    "Surface": {"link": _link},
+    "BcfPrior": {"two_propensity_slopes": False, "widen_without_overlap": False},
+    "LinearColumn": {"log_shift": None},
+    "NoisePrior": {"trees": 0, "robust": False},
+    "Surface": {"link": _link, "tangent": (0.0, 1.0)},
     "BartFit": {"row_options": lambda fit: fit["extras"], "family": _family},
     "CausalFit": {"row_options": lambda fit: fit["extras"], "family": _family},
     "GEstimate": {"effective": None},
@@ -36,6 +38,8 @@ NEW_FIELDS: dict[str, Fields] = {
 NEW_OPTIONS: dict[str, Fields] = {
     "gest": {"control": None, "group": None},
     "ltmle": {"control": None, "group": None, "survival": False, "variance": "ic"},
+    **{name: {"family": _family} for name in ("bart", "bcf", "bart_ite", "s_learner", "x_learner")},
+    "lbcf": {"family": "normal"},
 }
 """By estimator, the options that format 1 lacks, other than priors. A function gets the fit."""
 

@@ -60,6 +60,13 @@ class TwoArms:
         means = {"control": control, "treated": treated}
         return {"effect": treated - control, "outcome": self.as_received(control, treated), **means}
 
+    def all_quantities(self, arms: list[dict[str, Surface]]) -> dict[str, Surface]:
+        """Those, and the family's other quantities in each row's own arm."""
+        control, treated = arms
+        others = {name: self.as_received(control[name], treated[name]) for name in control}
+        means = self.quantities(control["outcome"], treated["outcome"])
+        return means | {name: own for name, own in others.items() if name not in means}
+
     def bounded(self, propensity: Any) -> Any:
         return np.clip(propensity, PROPENSITY_BOUND, 1 - PROPENSITY_BOUND)
 

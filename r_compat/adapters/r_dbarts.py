@@ -128,4 +128,4 @@ def bart2_settings(
 def k_hyperprior(prior: BartPrior) -> dict[str, float | None]:
     """The arguments of dbarts' `chi(ν, s)`, which really has 2ν − 1 degrees of freedom."""
     degrees = None if prior.k_df is None else (prior.k_df + 1) / 2
-    return {"k_df": degrees, "k_scale": float(prior.k_scale)}
+    return {"k_df": degrees, "k_scale": float(prior.chi_scale)}

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pybartcausal.engine.binning import Cuts
+from pybartcausal.families import family_of
 from pybartcausal.fits.causal import CausalFit
 from pybartcausal.fits.cross_section import CrossSectionFit
 from pybartcausal.models import learners
@@ -100,6 +101,10 @@ class _Matcher:
             self.notes.insert(
                 0, "R lacks the default model, so both sides are the published one, preset='paper'."
             )
+        if self.fit.family.name != self._family:
+            self.notes.insert(
+                0, f"R lacks the {self.fit.family.name} family; both sides are normal."
+            )
         prior, lacking = nearest(own or published, self.package)
         if own and lacking:
             self.notes.insert(
@@ -157,6 +162,11 @@ class _Matcher:
         formula = f"y ~ {terms(recipe.confounders)} | z | {terms(recipe.moderators)}"
         return self._match(*(self._runner(f, formula, prior=prior) for f in (bcf, adapters.bcf)))
 
+    @property
+    def _family(self) -> str:
+        """That of R's packages, whatever the fit's own."""
+        return family_of(self.fit.binary).name
+
     def _learner(self) -> tuple[str, dict[str, Any], bool]:
         """The formula, the forest's options, and whether the propensity is one of its inputs."""
         as_input = self.options["preset"] != "paper" and self.options["prior"] is not None
@@ -168,7 +178,7 @@ class _Matcher:
         preset = "default" if as_input else "paper"
         theirs = partial(adapters.bartCause, propensity_as_input=as_input, change_move=False)
         return self._match(
-            self._runner(learners.s_learner, formula, preset=preset, **common),
+            self._runner(learners.s_learner, formula, preset=preset, family=self._family, **common),
             self._runner(theirs, formula, **common),
         )
 
@@ -179,7 +189,7 @@ class _Matcher:
             self.notes.insert(0, "R has no X-learner, so both sides are its first stage, BART-ITE.")
         preset = "default" if as_input else "paper"
         return self._match(
-            self._runner(learners.bart_ite, formula, preset=preset, **common),
+            self._runner(learners.bart_ite, formula, preset=preset, family=self._family, **common),
             self._runner(_ArmsInR, f"y ~ {self.data.terms()}{' + p' * as_input}", **common),
         )
 

@@ -46,7 +46,7 @@ class OpenChain(Chain):
     @property
     def fit(self) -> NDArray:
         """The forest's value at each row."""
-        return self.terms[0].fit[: len(self.data.weights)]
+        return self.terms[0].fit[: len(self.data.given_weights)]
 
     def current(self) -> StoredForest:
         """The trees as they stand."""
@@ -103,8 +103,8 @@ class OpenChain(Chain):
 
     def forget_data(self) -> None:
         """Draw trees and leaves from their prior, by sweeps in which the data have no weight."""
-        augment, noise, priors = self.augment, self.noise, self.priors
-        self.augment = 0
+        steps, noise, priors = self.steps, self.noise, self.priors
+        self.steps = steps[:0]
         self.noise = noise._replace(info=noise.info.copy(), precision=np.full((1, 1), 1e-30))
         self.noise.info["kind"] = state.FIXED
         self.priors = priors._replace(scales=priors.scales.copy())
@@ -112,7 +112,7 @@ class OpenChain(Chain):
         try:
             self.run(PRIOR_SWEEPS, 0)
         finally:
-            self.augment, self.noise, self.priors = augment, noise, priors
+            self.steps, self.noise, self.priors = steps, noise, priors
 
     def draw_leaves_from_prior(self) -> None:
         """Call `refit` next."""

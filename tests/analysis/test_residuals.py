@@ -41,7 +41,8 @@ def test_a_two_valued_outcome_has_draws_but_no_interval():
 def test_checks_notice_skewed_noise_that_grows_with_the_mean():
     data, rng = cross_section(1000), np.random.default_rng(5)
     noises = rng.normal(size=1000), np.exp(data["a"] / 2) * (rng.exponential(size=1000) - 1)
-    fits = (pbc.bart("y ~ a", data.assign(y=3 * data["a"] + e), trees=20, **SMALL) for e in noises)
+    even = {"trees": 20, "prior": pbc.BartPrior(), **SMALL}
+    fits = (pbc.bart("y ~ a", data.assign(y=3 * data["a"] + e), **even) for e in noises)
     good, bad = (analysis.residual_checks(fit).checks["p_value"] for fit in fits)
     assert good.min() > 1e-3
     assert bad.iloc[1:].max() < 1e-6

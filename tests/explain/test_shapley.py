@@ -26,7 +26,8 @@ def without_links(surface):
         else a
         for a in surface.addends
     ]
-    return Surface(tuple(inner))
+    intercept, slope = surface.tangent
+    return Surface((Addend(Surface(tuple(inner)), slope), Addend(None, intercept)))
 
 
 def brute_force(surface, row, background, weights, groups, draws):
@@ -84,7 +85,7 @@ def test_values_add_up_to_the_prediction(kind):
     fit = fit_of(kind)
     for of in quantities(fit):
         explained = fit.shap(of=of)
-        assert explained.latent == (fit.binary and of != "latent")
+        assert explained.latent == (of == "relative sd" or (fit.binary and of != "latent"))
         if not explained.latent:
             total = explained.base + explained.to_frame().sum(axis=1)
             expected = fit.posterior(of).mean()
@@ -174,5 +175,5 @@ def test_what_cannot_be_explained_is_refused():
         fit_of("bcf").shap(backgruond=None)
     with pytest.raises(ValueError, match="needs a panel"):
         fit_of("bcf").shap(by_wave=True)
-    with pytest.raises(ValueError, match="adds probabilities to trees"):
+    with pytest.raises(ValueError, match="adds means to trees"):
         pbc.refit(fit_of("x_learner"), formula="event ~ a | z").shap()

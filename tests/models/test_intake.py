@@ -99,7 +99,7 @@ def test_a_factor_of_forty_levels_gets_one_share_of_the_splits():
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"y": rng.normal(size=800), "x": rng.random(800)})
     data["site"] = [f"site {k}" for k in rng.integers(40, size=800)]
-    shares = pbc.bart("y ~ .", data, **QUICK).importance().iloc[:, 0]
+    shares = pbc.bart("y ~ .", data, prior=pbc.BartPrior(), **QUICK).importance().iloc[:, 0]
     assert shares["site"] == pytest.approx(0.5, abs=0.1)
 
 

@@ -101,9 +101,10 @@ def test_an_outcome_without_noise_gives_its_effect(name):
 def test_the_last_row_enters_the_leaves_and_the_noise(n):
     y = np.append(np.random.default_rng(0).normal(size=n - 1), 3.0 * n)
     data = pd.DataFrame({"y": y, "same": 1.0, "last": np.arange(n) == n - 1})
-    lumped = pbc.bart("y ~ same", data, trees=5, **QUICK)
+    plain = {"trees": 5, "prior": pbc.BartPrior(), **QUICK}  # in which no value is wild
+    lumped = pbc.bart("y ~ same", data, **plain)
     assert lumped.parameters().mean()["sigma"] == pytest.approx(y.std(), rel=0.1)
-    assert pbc.bart("y ~ last", data, trees=5, **QUICK).predict().mean().iloc[-1] > 2.9 * n
+    assert pbc.bart("y ~ last", data, **plain).predict().mean().iloc[-1] > 2.9 * n
 
 
 @pytest.mark.parametrize("name", ["bcf", "lbcf"])

@@ -124,7 +124,8 @@ def test_threads_within_a_chain_leave_the_draws_as_they_are(name, monkeypatch):
 
     def record(chain, *arguments):
         start(chain, *arguments)
-        helpers.append(chain.threads)
+        if arguments[3:]:  # and not a chain of the log variance
+            helpers.append(chain.threads)
 
     monkeypatch.setattr(Chain, "__init__", record)
     data, running = people(3000), threading.active_count()

@@ -1,10 +1,17 @@
 """Bayesian causal forests."""
 
+from functools import partial
 from typing import Any, Unpack
 
+import numpy as np
+
+from pybartcausal.design import DataError, Table
+from pybartcausal.families.base import Outcome
 from pybartcausal.fits.causal import CausalFit
 from pybartcausal.models.bcf.terms import BcfPrior, assemble
 from pybartcausal.models.chain_states import remember
+from pybartcausal.models.family_choice import set_family
+from pybartcausal.models.likelihood import Fitted, Likelihood, fit_parts
 from pybartcausal.models.priors import with_trees
 from pybartcausal.models.propensity import ensure_propensity
 from pybartcausal.models.reading import CrossSectionReading
@@ -24,6 +31,7 @@ def bcf(
     precision_weights: Any = None,
     group: Any = None,
     offset: Any = None,
+    family: str = "auto",
     trees: tuple[int, int] | None = None,
     prior: BcfPrior | None = None,
     preset: str = "default",
@@ -42,7 +50,9 @@ def bcf(
         survey_weights: Weights for the average effects. Their scale does not matter.
         precision_weights: A row with weight w has the noise variance σ² / w.
         group: Labels of groups that each get a random intercept.
-        offset: A known part of the mean (of the probit, for a two-valued outcome).
+        offset: A known part of the mean, on the scale of the link: for counts, the log exposure.
+        family: `"normal"`, `"binary"`, `"count"`, or `"positive"` for a skewed outcome that may
+            have zeros. `"auto"` chooses among them.
         trees: The number of trees in the baseline and effect forests, in place of the prior's.
         prior: A prior, in place of the preset's.
         preset: `"paper"` for the model of R's bcf.
@@ -65,40 +75,59 @@ def bcf(
         group=group,
         offset=offset,
     )
-    reading.check_footprint(sampler, chosen.baseline.trees + 2 * chosen.effect.trees)
+    count = chosen.baseline.trees + 2 * chosen.effect.trees + chosen.noise.trees
+    reading.check_footprint(sampler, count)
+    set_family(reading, family, preset, chosen.noise)
     score = ensure_propensity(reading, sampler, chosen.propensity)
-    table, outcome = reading.rows()
-    outcome, treated = outcome.scaled(), table[reading.treatment.name]
-
     with sampler.explain_waits():
-        assembly = assemble(table, chosen, reading.recipe, reading.treatment, score)
-        groups = group_scale(outcome)
-        if name := reading.name_of("group"):
-            assembly.term("groups").groups(name, groups)
-        regressors = table.select([*assembly.builders["baseline"].inputs, reading.treatment.name])
-        by_arm = chosen.noise_by_arm and not chosen.noise.fixed
-        model = outcome.family.model(
-            outcome, assembly.terms(), chosen.noise, regressors, treated, by_arm
-        )
-        sampled = assembly.collect(model, *sampler.run([model], "BCF"))
-
-    scalars = outcome.family.scalars(outcome, model, sampled.draws)
-    if group is not None:
-        scalars["group sd"] = outcome.spread * sampled.sds[groups]
-    if chosen.structure == "scaled":
-        scalars["baseline scale"] = sampled.pieces["baseline"].loading[:, 0, 0]
-        scalars["control scale"], scalars["treated scale"] = sampled.pieces["effect"].loading.T[0]
-    sums = [sum((piece.at(arm) for piece in sampled.pieces.values()), Surface()) for arm in (0, 1)]
-    means = [outcome.mean(outcome.latent(total, reading.name_of("offset"))) for total in sums]
+        fitted = fit_parts(*reading.rows(), sampler, partial(_sample, reading, chosen, score))
     fit = CausalFit(
         title="Bayesian causal forest",
-        surfaces=reading.treatment.quantities(means[0], means[1]),
-        scalars=scalars,
-        forests=sampled.forests,
-        notes=sampled.notes,
+        surfaces=reading.treatment.all_quantities(fitted.arms),
+        scalars=fitted.scalars,
+        forests=fitted.forests,
+        notes=fitted.notes,
         **reading.fields(
             "bcf", sampler, {"prior": standard}, trees=trees, prior=prior, preset=preset
         ),
     )
     fit.warn_of_poor_overlap()
     return remember(fit, sampler)
+
+
+def _sample(
+    reading: CrossSectionReading,
+    prior: BcfPrior,
+    score: str,
+    table: Table,
+    outcome: Outcome,
+    sampler: Sampler,
+) -> Fitted:
+    outcome, treatment = outcome.scaled(), reading.treatment
+    if np.ptp(z := table[treatment.name]) == 0:
+        raise DataError(
+            f"Column {reading.recipe.outcome.name!r} is zero throughout one arm of "
+            f"{treatment.name!r}, so family='positive' has no amounts to compare."
+        )
+    assembly = assemble(
+        table, prior, reading.recipe, treatment, score, table.rows < reading.used.sum()
+    )
+    groups = group_scale(outcome)
+    if group := reading.name_of("group"):
+        assembly.term("groups").groups(group, groups)
+    regressors = [*assembly.builders["baseline"].inputs, treatment.name]
+    by_arm = prior.noise_by_arm and not prior.noise.fixed
+    likelihood = Likelihood(assembly, outcome, prior.noise, regressors, by_arm, treatment=z[None])
+    sampled = likelihood.collect(*sampler.run([likelihood.model], "BCF"))
+
+    scalars, pieces, arms = likelihood.scalars(), sampled.pieces, []
+    if group:
+        scalars["group sd"] = outcome.spread * sampled.sds[groups]
+    if prior.structure == "scaled":
+        scalars["baseline scale"] = pieces["baseline"].loading[:, 0, 0]
+        scalars["control scale"], scalars["treated scale"] = pieces["effect"].loading.T[0]
+    for arm in range(len(treatment.arms)):
+        total = sum((piece.at(arm) for piece in pieces.values()), Surface())
+        latent = outcome.latent(total, reading.name_of("offset"))
+        arms.append(likelihood.surfaces(latent, arm, treatment.name))
+    return Fitted(arms, scalars, sampled.forests, sampled.notes)

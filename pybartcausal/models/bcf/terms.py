@@ -5,7 +5,7 @@ from typing import Literal
 
 from pybartcausal.design import Recipe, Table
 from pybartcausal.engine.binning import Cuts
-from pybartcausal.families.noise_prior import NoisePrior
+from pybartcausal.families.noise_prior import ADAPTIVE_NOISE, NoisePrior
 from pybartcausal.models.assembly import WIDE, Assembly, sparse_slopes, split_shares
 from pybartcausal.models.bcf.propensity_slopes import add_propensity_slopes
 from pybartcausal.models.priors import BartPrior, ForestPrior, check_preset
@@ -20,7 +20,11 @@ switches off its forest and its slopes together, which their separate scales sel
 ARM_SLOPES = 0.03
 """The prior scale of an arm's own slopes. At the baseline's, they fit noise as heterogeneity."""
 PROPORTION = 0.05
-"""The prior scale of the share of the baseline that treatment adds."""
+"""The prior scale of the share of the baseline that treatment adds. The share of rows without
+overlap is added to it: there, nothing shows that one arm has the other's slopes."""
+PART_EFFECT = 0.1
+"""The prior scale of the constant effect on the amounts of an outcome with zeros, which may also be
+exactly nothing. It rests on few rows, and its error would multiply the whole mean."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +41,7 @@ class BcfPrior:
         two_propensity_slopes: Whether the part of the propensity that is linear in the covariates
             has one slope, and the rest another.
         noise_by_arm: Whether each arm has its own noise variance.
+        widen_without_overlap: Whether the arms' slopes may differ more, the more rows lack overlap.
         propensity: The prior of the probit BART that estimates the propensity if it is not given.
     """
 
@@ -45,8 +50,9 @@ class BcfPrior:
     structure: Literal["arms", "scaled"] = "arms"
     propensity_in: Literal["baseline", "effect", "both", "none"] = "none"
     two_propensity_slopes: bool = True
-    noise: NoisePrior = field(default_factory=NoisePrior)
+    noise: NoisePrior = ADAPTIVE_NOISE
     noise_by_arm: bool = True
+    widen_without_overlap: bool = True
     propensity: BartPrior = DEFAULT_PROPENSITY
     cuts: Cuts = field(default_factory=Cuts)
 
@@ -68,6 +74,7 @@ class BcfPrior:
             structure="scaled",
             propensity_in="baseline",
             two_propensity_slopes=False,
+            noise=NoisePrior(),
             noise_by_arm=False,
             propensity=BartPrior.of("paper"),
             cuts=Cuts("values"),
@@ -75,14 +82,17 @@ class BcfPrior:
 
 
 def assemble(
-    table: Table, prior: BcfPrior, recipe: Recipe, treatment: Treatment, score: str
+    table: Table, prior: BcfPrior, recipe: Recipe, treatment: Treatment, score: str, amounts: bool
 ) -> Assembly:
-    """The terms of a causal forest. `score` names the propensity."""
+    """The terms of a causal forest. `score` names the propensity.
+
+    `amounts` says that they model the outcomes above zero, beside a model of the zeros.
+    """
     confounders = [*recipe.confounders, *[score] * (prior.propensity_in in ("baseline", "both"))]
     moderators = [*recipe.moderators, *[score] * (prior.propensity_in in ("effect", "both"))]
     assembly = Assembly(table, confounders + moderators, prior.cuts)
     if prior.structure == "arms":
-        _arm_terms(assembly, prior, confounders, moderators, treatment, score)
+        _arm_terms(assembly, prior, confounders, moderators, treatment, score, amounts)
     else:
         _scaled_terms(assembly, prior, confounders, moderators, treatment)
     return assembly
@@ -95,19 +105,24 @@ def _arm_terms(
     moderators: list[str],
     treatment: Treatment,
     score: str,
+    amounts: bool,
 ) -> None:
     """A shared forest, one forest per arm and a constant effect, which treat both arms alike."""
     shared, own, z = prior.baseline, prior.effect, assembly.table[treatment.name]
     contrast = treatment.centred_loading(z)
+    poor = (
+        treatment.poor_overlap(assembly.table[score], z.mean()).mean() * prior.widen_without_overlap
+    )
     free = set(confounders) <= set(moderators)  # else the effect must not follow the baseline
-    links = (LoadingCoefficient(contrast, Scale(PROPORTION, "half-cauchy")),) * free
+    links = (LoadingCoefficient(contrast, Scale(PROPORTION + poor, "half-cauchy")),) * free
     term = assembly.term("baseline", links=links)
     term.forest(split_shares(confounders, shared), shared.trees, shared, shared.leaf_scale())
     if shared.linear:
         term.linear(confounders, sparse_slopes())
     lines = confounders if shared.linear and prior.two_propensity_slopes else []
     add_propensity_slopes(assembly.term("level").intercept(Scale(WIDE)), score, lines)
-    assembly.term("constant", loading=contrast).intercept(Scale(WIDE))
+    constant = Scale(PART_EFFECT, "half-cauchy", spike=True) if amounts else Scale(WIDE)
+    assembly.term("constant", loading=contrast).intercept(constant)
     factor_prior = Scale(ARM_FACTOR, "half-cauchy")
     for arm, name in enumerate(treatment.arms):
         loading = treatment.loading(arm)

@@ -5,12 +5,11 @@ from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from pybartcausal.arguments import whole_number
-from pybartcausal.design.panel.history import History
 from pybartcausal.fits.panel import LongitudinalFit
 from pybartcausal.models.chain_states import remember
+from pybartcausal.models.family_choice import set_family
 from pybartcausal.models.lbcf.outcome_model import OutcomeModel
 from pybartcausal.models.lbcf.reading import PanelReading
 from pybartcausal.models.lbcf.terms import LbcfPrior
@@ -30,6 +29,7 @@ def lbcf(
     survey_weights: Any = None,
     precision_weights: Any = None,
     plausible_values: Sequence[str] | None = None,
+    family: str = "auto",
     trees: tuple[int, int, int] | None = None,
     prior: LbcfPrior | None = None,
     preset: str = "default",
@@ -54,6 +54,8 @@ def lbcf(
         precision_weights: A unit with weight w has its noise covariance divided by w.
         plausible_values: Columns that stand in turn for the outcome. Each gets `chains` chains,
             one by default, and the draws are pooled.
+        family: `"normal"`, `"binary"`, `"count"`, or `"positive"` for a skewed outcome that may
+            have zeros. `"auto"` chooses among them.
         trees: The number of trees in the baseline, growth and effect forests.
         prior: A prior, in place of the preset's.
         preset: `"paper"` for the model as published.
@@ -80,36 +82,28 @@ def lbcf(
     look_back = waves if history is None else whole_number("history", history, 0)
     count = chosen.baseline.trees + (waves - 1) * (chosen.growth.trees + chosen.effect.trees)
     reading.check_footprint(sampler, count, look_back)
+    set_family(reading, family, preset, chosen.noise)
     with sampler.explain_waits():
         models = [
             OutcomeModel(reading, column, look_back, chosen, sampler.inner(number))
             for number, column in enumerate(columns)
         ]
-        draws = sampler.run([own.model for own in models], "Longitudinal BCF")
-    sampled = [v.assembly.collect(v.model, own) for v, own in zip(models, draws, strict=True)]
+        parts = [part.model for own in models for part in own.parts.values()]
+        draws = iter(sampler.run(parts, "Longitudinal BCF"))
+    fitted = [own.finish([next(draws) for _ in own.parts]) for own in models]
 
-    notes = [*models[0].waves.notes(), *dict.fromkeys(n for own in sampled for n in own.notes)]
-    if reading.recipe.outcome.levels:
-        notes.append("The outcome is two-valued, and its probability is modelled on its own scale.")
-    members, covariances = zip(*map(OutcomeModel.finish, models, sampled), strict=True)
-    covariance = np.concatenate(covariances)
+    notes = [*models[0].waves.notes(), *dict.fromkeys(n for own in fitted for n in own.notes)]
+    shared = [name for name in fitted[0].scalars if all(name in own.scalars for own in fitted)]
     settings = {"id": id, "time": time, "history": history, "trees": trees, "prior": prior}
     fit = LongitudinalFit(
         title="Longitudinal Bayesian causal forest",
-        scalars=_noise_sds(covariance, reading.inputs.history, chosen.covariance),
+        scalars={name: np.concatenate([own.scalars[name] for own in fitted]) for name in shared},
         forests={},
         notes=tuple(notes),
-        members=members,
-        covariance=covariance,
-        imputed=pd.concat(map(OutcomeModel.imputed, models, draws), axis=1).mean(axis=1),
+        members=tuple(own.member for own in fitted),
+        covariance=np.concatenate([own.covariance for own in fitted]),
+        imputed=pd.concat([own.imputed for own in fitted], axis=1).mean(axis=1),
         **reading.fields("lbcf", sampler, {"prior": standard}, preset=preset, **settings),
     )
     fit.warn_of_poor_overlap()
     return remember(fit, sampler)
-
-
-def _noise_sds(covariance: NDArray, history: History, free: bool) -> dict[str, NDArray]:
-    sds = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2)).T
-    if not free:
-        return {"sigma": sds[0]}
-    return {history.name("sigma", wave): draws for wave, draws in enumerate(sds)}

@@ -1,5 +1,7 @@
 """From a longitudinal model's draws to its levels, growth and effects."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,7 +22,7 @@ def quantities(
     spread: float,
     persist: bool,
 ) -> tuple[Quantities, NDArray]:
-    """Each quantity at each wave, in the outcome's units.
+    """Each quantity at each wave, on the scale of the linear predictor.
 
     The likelihood is the same whether a straight-line link to a unit's earlier residuals is called
     growth or correlated noise. With `persist`, whatever of it the growth terms took up is handed
@@ -59,6 +61,25 @@ def quantities(
         out["treated"].append(control + effect if waves.has_treated[wave] else None)
     mixing = np.linalg.inv(np.eye(waves.count) - np.cumsum(slopes, axis=1))
     return {name: tuple(surfaces) for name, surfaces in out.items()}, mixing
+
+
+def on_the_mean_scale(
+    latents: Quantities, linked: Callable[[str, int], dict[str, Surface]]
+) -> Quantities:
+    """The quantities under a link. `linked` gives the mean `"outcome"` of a level at a wave."""
+
+    def at(name: str, wave: int) -> Surface | None:
+        if latents[name][wave] is None:
+            return None
+        if name == "effect":
+            return linked("treated", wave)["outcome"] - linked("control", wave)["outcome"]
+        if name == "growth":
+            return linked("control", wave)["outcome"] - linked("outcome", wave - 1)["outcome"]
+        return linked(name, wave)["outcome"]
+
+    return {
+        name: tuple(at(name, wave) for wave in range(len(own))) for name, own in latents.items()
+    }
 
 
 def _growth(waves: Waves, pieces: dict[str, Piece], now: int) -> Surface:

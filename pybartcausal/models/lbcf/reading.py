@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pybartcausal.design import DataError, Panel
+from pybartcausal.design import DataError, Panel, Table
 from pybartcausal.design.errors import listing, suggestion
 from pybartcausal.design.panel.history import ENTRY, History, by_wave
 from pybartcausal.design.panel_inputs import PanelInputs, later_rows
 from pybartcausal.design.row_options import RowOption, checked_values
 from pybartcausal.families import NORMAL
+from pybartcausal.families.base import Outcome
 from pybartcausal.fits.panel import outcome_variable, with_outcome
 from pybartcausal.models.footprint import check_footprint
 from pybartcausal.models.reading import Reading, own_frame, unused_name
@@ -43,7 +44,7 @@ class PanelReading(Reading):
         super().__init__(
             formula, frame, options, True, [*filter(None, columns)], panel, control=control
         )
-        self.family = NORMAL
+        self.published_family = NORMAL
         self.used = ~np.isnan(self.design.outcome)
         self._values("survey_weights", later_rows(panel))
         self.weights = _unit_weights(frame, panel, options["precision_weights"])
@@ -51,6 +52,22 @@ class PanelReading(Reading):
         taken = [*self.table.names, self.recipe.outcome.name, self.treatment.name]
         score = RowOption("propensity", unused_name("propensity", taken), options["propensity"])
         self.inputs = PanelInputs(self.recipe, History.of(self.table, panel), score)
+
+    def pooled_rows(self) -> tuple[Table, Outcome]:
+        """With the wave and the outcome before it, which does what a unit's history would."""
+        y, panel, table = self.design.outcome, self.panel, self.table
+        before = panel.lag(y)
+        added: dict[str, Any] = {self.treatment.name: self.design.treatment}
+        for name, values in (
+            ("wave", 1.0 * panel.wave),
+            ("lag", before),
+            ("lag root", np.cbrt(before)),
+        ):
+            added[unused_name(name, [*table.names, *added])] = values
+        weights = None if self.weights is None else self.weights[panel.unit][self.used]
+        return table.with_columns(added).take(self.used), Outcome(
+            y[self.used], self.family, 0.0, weights
+        )
 
     def check_footprint(self, sampler: Sampler, trees: int, look_back: int) -> None:
         """Refuse a fit with so many `trees` that memory cannot hold."""

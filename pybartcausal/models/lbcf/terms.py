@@ -1,12 +1,13 @@
 """The longitudinal causal forest as terms of the sampler."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from pybartcausal.design import Table
 from pybartcausal.engine.binning import Cuts
-from pybartcausal.families.noise_prior import NoisePrior, residual_sd
+from pybartcausal.families.base import Outcome
+from pybartcausal.families.noise_prior import ADAPTIVE_NOISE, NoisePrior, residual_sd
 from pybartcausal.models.assembly import (
     WIDE,
     Assembly,
@@ -51,7 +52,7 @@ class LbcfPrior:
     links: bool = True
     recency: float = 2.0
     propensity: BartPrior = DEFAULT_PROPENSITY
-    noise: NoisePrior = NoisePrior(scale=0.1)
+    noise: NoisePrior = replace(ADAPTIVE_NOISE, scale=0.1)
     cuts: Cuts = field(default_factory=Cuts)
 
     @classmethod
@@ -68,6 +69,7 @@ class LbcfPrior:
             intercepts=False,
             links=False,
             recency=0.0,
+            noise=NoisePrior(scale=0.1),
             propensity=BartPrior(k=3.0, centred=False),
             cuts=Cuts("quantile"),
         )
@@ -113,11 +115,12 @@ def _shared(sd: float, mean_sd: float) -> Scale:
 class _Terms:
     """Adds the baseline, and each later wave's growth and effect, which last from there on."""
 
-    def __init__(self, waves: Waves, table: Table, prior: LbcfPrior) -> None:
+    def __init__(self, waves: Waves, table: Table, prior: LbcfPrior, outcome: Outcome) -> None:
         self.waves, self.prior, reader, recipe = waves, prior, waves.reader, waves.reader.recipe
         self.later = [wave for wave in range(1, waves.count) if waves.active[wave].any()]
         self.onward = np.repeat(np.triu(np.ones((waves.count,) * 2))[:, None], 2, axis=1)
         """`onward[w]` is the loading of a term that starts at wave w."""
+        self.outcome = outcome
         named = recipe.moderators != recipe.confounders
         self.first = waves.baseline_inputs()
         self.seen = {wave: waves.inputs(wave, recipe.confounders) for wave in self.later}
@@ -133,12 +136,14 @@ class _Terms:
         self.effect = _ForestKind(prior.effect, prior, _shared(error / 2, WIDE), waves)
         self.lasting, self.standing_in = _shared(0.1, 1.0), Scale(0.1, "half-cauchy")
         self.fading = [_shared(0.1, 1.0 / lag) for lag in range(1, FADING_LAGS + 1)]
+        self.remembered = [_shared(0.1, 1.0 / lag) for lag in range(1, FADING_LAGS + 1)]
         self.carried = [_shared(error / 4, 1.0 / lag) for lag in range(1, FADING_LAGS + 1)]
 
     def _standard_error(self, table: Table) -> float:
         """Roughly that of one wave's average effect, in sds of the outcome."""
         wave = int(np.argmax(self.waves.estimable))
-        y = self.waves.y / np.nanstd(self.waves.y)
+        y = self.outcome.tamed(self.waves.y)
+        y = y / np.nanstd(y)
         units = self.waves.active[wave] & ~np.isnan(y[wave])
         names = [each.name for each in self.seen[wave] if each.lag <= 1]
         sd = residual_sd(y[wave, units], table.select(names).take(units), names, None)
@@ -173,6 +178,8 @@ class _Terms:
             if each.variable == waves.reader.treatment:
                 near = each.lag <= FADING_LAGS
                 term.linear([each.name], self.carried[each.lag - 1] if near else self.growth.slopes)
+            elif each.variable == waves.outcome and each.lag <= FADING_LAGS:
+                self._add_earlier_outcome(term, each)
         # Where a covariate is missing at one wave, what it would have explained still confounds
         # the step. Its value at the other wave stands in.
         for each in self._covariates(seen, 1):
@@ -180,6 +187,13 @@ class _Terms:
                 now = waves.history.name(each.variable, wave)
                 term.linear([now], self.standing_in, unless=each.name)
                 term.linear([each.name], self.standing_in, unless=now)
+
+    def _add_earlier_outcome(self, term: TermBuilder, seen: Seen) -> None:
+        """Under a link the noise is independent, so slopes on earlier outcomes stand in."""
+        if self.outcome.family.link != "identity":
+            y = self.waves.y
+            shift = (y == 0).any() * float(np.quantile(y[y > 0], 0.1))
+            term.linear([seen.name], self.remembered[seen.lag - 1], log_shift=shift)
 
     def add_effect(self, wave: int) -> None:
         waves, if_treated = self.waves, self.onward * [[0], [1]]
@@ -194,9 +208,9 @@ class _Terms:
         self.effect.add(term, self.moderators[wave], self._covariates(self.moderators[wave], 0))
 
 
-def assemble(waves: Waves, table: Table, prior: LbcfPrior) -> Assembly:
+def assemble(waves: Waves, table: Table, prior: LbcfPrior, outcome: Outcome) -> Assembly:
     """The terms of a longitudinal causal forest."""
-    terms = _Terms(waves, table, prior)
+    terms = _Terms(waves, table, prior, outcome)
     terms.add_baseline()
     for wave in terms.later:
         terms.add_growth(wave)

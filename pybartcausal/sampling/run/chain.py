@@ -1,5 +1,6 @@
 """One Markov chain: its state, and the draws that it has kept."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
@@ -11,17 +12,19 @@ from pybartcausal.engine.forest import stripe_count, with_room
 from pybartcausal.engine.replanting import replant, used_nodes
 from pybartcausal.engine.stored import StoredForest
 from pybartcausal.sampling import gibbs, start
-from pybartcausal.sampling.model import Model, Term
+from pybartcausal.sampling.model import Augmentation, Model, Noise, Term
 from pybartcausal.sampling.run.checkpoints import Snapshot
 from pybartcausal.sampling.run.threads import helping
-from pybartcausal.sampling.state import CLOCK, Log, TermState, Trace
+from pybartcausal.sampling.state import CLOCK, Log, Predictor, TermState, Trace
+from pybartcausal.sampling.updates.log_variance import EVERY, draw_log_squares, reweight
 
 WARM = 10
 """Sweeps in which linear parts have the data to themselves. Once trees have taken up a trend,
 they are slow to hand it back."""
 
 
-_CHANGING = "outcome", "residual", "weights", "parameters", "treated"
+_VARIANCE = "log variance: "
+_CHANGING = "outcome", "residual", "variance_weights", "weights", "parameters", "treated"
 
 
 @dataclass(frozen=True)
@@ -55,10 +58,13 @@ class Draws:
     """For each missing treatment, the share of draws in which it was 1."""
     full: int
     """How often a tree could not grow because it had the most leaves allowed."""
+    log_variance: "Draws | None" = None
+    """That model's draws. Its parameters are the mean of exp(h), by arm if the noise is."""
 
     @classmethod
     def pool(cls, chains: Sequence["Draws"]) -> "Draws":
         terms = range(len(chains[0].values))
+        variances = [chain.log_variance for chain in chains if chain.log_variance]
         return cls(
             forests=[[piece for chain in chains for piece in chain.forests[t]] for t in terms],
             values=[np.concatenate([chain.values[t] for chain in chains]) for t in terms],
@@ -68,6 +74,7 @@ class Draws:
             parameters=np.concatenate([chain.parameters for chain in chains]),
             treated=np.mean([chain.treated for chain in chains], axis=0),
             full=sum(chain.full for chain in chains),
+            log_variance=cls.pool(variances) if variances else None,
         )
 
 
@@ -93,15 +100,21 @@ class Chain:
             CLOCK,
             burn=schedule.burn,
             thin=schedule.thin,
+            every=1,
             warm=min(WARM, schedule.burn // 4) * any(len(term.design) for term in self.terms),
             sparse_from=schedule.burn // 4,  # first let every column show what it can do
             sparse_every=1 + 2 * sum(map(len, keys)) // trees,  # a small share of the time
         )
         self.general = None if is_plain(model) else True
-        self.augment = 0
-        if model.augmentation:
-            self.augment = address(model.augmentation.step, self.data, self.noise, self.rng)
-            self.clock["augment_every"] = model.augmentation.every
+        steps = [model.augmentation.step] if model.augmentation else []
+        self.clock["augment_every"] = model.augmentation.every if model.augmentation else 0
+        self.log_variance = None
+        if model.log_variance:
+            self.log_variance = _variance_chain(model, schedule, seed)
+            self.clock["augment_every"] = math.gcd(self.clock["augment_every"][0], EVERY)
+            steps.insert(0, reweight)
+        arguments = self.data, self.noise, self.data, self.rng
+        self.steps = np.array([address(step, *arguments) for step in steps], np.int64)
         draws = schedule.draws
         self.logs = [_new_log(term, draws) for term in self.terms]
         self.pieces: list[list[StoredForest]] = [[] for _ in self.terms]
@@ -120,17 +133,23 @@ class Chain:
 
     def advance(self, until: int) -> None:
         """Sweep until `until` sweeps have been made in all."""
+        chains = [self.log_variance, self] if self.log_variance else [self]
         while self.sweep < until:
-            self.terms = [term._replace(forest=with_room(term.forest)) for term in self.terms]
-            first, *rest = zip(self.terms, self.logs, strict=True)
-            terms = gibbs.listed(first) if self.general else (first,)
-            for term in rest:
-                gibbs.append(terms, term)
-            before = self.clock["kept"][0]
-            shared = self.data, self.noise, self.priors, self.work, self.trace, self.clock
-            with helping(terms, self.work, self.threads):
-                gibbs.run(terms, *shared, self.augment, until, self.general, self.rng)
-            self._empty_logs(before, self.clock["kept"][0])
+            own, before = [chain._predictor() for chain in chains], self.clock["kept"][0]
+            predictors = (own[0], own[-1]) if self.general else (own[0],)  # two types to compile
+            with helping(own[-1].terms, self.work, self.threads):
+                gibbs.run(predictors, len(predictors) - len(own), until, self.general, self.rng)
+            for chain in chains:
+                chain._empty_logs(before, self.clock["kept"][0])
+
+    def _predictor(self) -> Predictor:
+        self.terms = [term._replace(forest=with_room(term.forest)) for term in self.terms]
+        first, *rest = zip(self.terms, self.logs, strict=True)
+        terms = gibbs.listed(first) if self.general else (first,)
+        for term in rest:
+            gibbs.append(terms, term)
+        shared = self.data, self.noise, self.priors, self.work, self.trace, self.clock
+        return Predictor(terms, *shared, self.steps)
 
     def _empty_logs(self, first: int, last: int) -> None:
         for log, pieces in zip(self.logs, self.pieces, strict=True):
@@ -152,6 +171,7 @@ class Chain:
             parameters=self.trace.parameters[:kept],
             treated=self.trace.treated / max(kept, 1),
             full=sum(int(term.forest.settings["full"][0]) for term in self.terms),
+            log_variance=self.log_variance.draws() if self.log_variance else None,
         )
 
     def _arrays(self) -> dict[str, NDArray]:
@@ -181,10 +201,15 @@ class Chain:
             if pieces:
                 pieces[:] = [StoredForest.join(pieces)]
                 out |= {f"{index} kept {name}": own for name, own in vars(pieces[0]).items()}
+        if self.log_variance:
+            out |= {_VARIANCE + name: own for name, own in self.log_variance.snapshot().items()}
         return out | self._arrays()
 
     def restore(self, snapshot: Snapshot) -> None:
         """Put a new chain where one with the same model, burn-in and thinning stood."""
+        if self.log_variance:
+            names = filter(lambda name: name.startswith(_VARIANCE), snapshot)
+            self.log_variance.restore({n.removeprefix(_VARIANCE): snapshot[n] for n in names})
         self.clock[:] = snapshot["clock"]
         for name, array in self._arrays().items():
             array[...] = snapshot[name]
@@ -197,8 +222,24 @@ class Chain:
             forest = replant(term.forest, snapshot[f"{index} nodes"])
             self.terms[index] = term._replace(forest=forest)
             if self.clock["kept"][0]:
-                names = (f"{index} kept {each.name}" for each in fields(StoredForest))
-                self.pieces[index] = [StoredForest(*map(snapshot.__getitem__, names))]
+                kept = (snapshot[f"{index} kept {each.name}"] for each in fields(StoredForest))
+                self.pieces[index] = [StoredForest(*kept)]
+
+
+def variance_model(model: Model) -> Model:
+    """The model of h, whose working response is written from the residuals of `model`."""
+    blank = np.zeros((1, model.outcome.shape[1]))
+    log_squares = Augmentation(draw_log_squares, blank, (1.0, 1.0), weighted="cells")
+    return Model(blank, model.log_variance or (), Noise("fixed"), augmentation=log_squares)
+
+
+def _variance_chain(model: Model, schedule: Schedule, seed: np.random.SeedSequence) -> Chain:
+    """It sweeps within the mean's chain, and takes its random numbers from there."""
+    chain = Chain(variance_model(model), schedule, seed)
+    chain.general, chain.clock["every"] = True, EVERY
+    chain.clock["sparse_from"] //= EVERY
+    chain.clock["idle"] = schedule.burn // 4  # or it would take the mean's early misfit for noise
+    return chain
 
 
 def is_plain(model: Model) -> bool:

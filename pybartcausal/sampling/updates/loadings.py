@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from pybartcausal.engine.jit import inline
 from pybartcausal.sampling.partial_residual import take_off
-from pybartcausal.sampling.row_loops import bilinear, dot_by_arm, spread
+from pybartcausal.sampling.row_loops import bilinear, dot_by_arm, spread, weight_row
 from pybartcausal.sampling.state import Data, NoiseState, TermState, Work
 from pybartcausal.sampling.updates.scales import draw_coefficient
 
@@ -16,19 +16,29 @@ def update_links(
 ) -> None:
     """Draw the coefficients in a term's loading, all from one set of sums over the units."""
     treated, waves = data.treated[term.info[0]["wave"]], len(data.residual)
-    cross, change = work.cross, work.change
+    cross, squares, change = work.cross, work.squares, work.change
     spread(term.fit, term.rows, work.wide)
-    squares = dot_by_arm(work.wide, work.wide, data.weights, treated)
+    own = 0.0, 0.0
     for wave in range(waves):
-        sums = dot_by_arm(work.wide, data.residual[wave], data.weights, treated)
+        if wave < len(data.weights):
+            own = dot_by_arm(work.wide, work.wide, data.weights[wave], treated)
+        squares[0, wave], squares[1, wave] = own
+        sums = dot_by_arm(
+            work.wide, data.residual[wave], data.weights[weight_row(data, wave)], treated
+        )
         cross[0, wave], cross[1, wave] = sums
         change[0, wave] = change[1, wave] = 0.0
     for link in range(len(term.directions)):
         direction, at = term.directions[link], term.info[0]["first_link"] + link
         precision = score = 0.0
         for arm in range(2):
-            length = bilinear(direction[arm], noise.precision, direction[arm])
-            precision += noise.arms[arm] * squares[arm] * length
+            if len(data.weights) == 1:
+                length = bilinear(direction[arm], noise.precision, direction[arm])
+                precision += noise.arms[arm] * squares[arm, 0] * length
+            else:
+                for wave in range(waves):
+                    length = direction[arm, wave] ** 2 * noise.precision[wave, wave]
+                    precision += squares[arm, wave] * length
             score += noise.arms[arm] * bilinear(direction[arm], noise.precision, cross[arm])
         before = term.values[at]
         value = draw_coefficient(
@@ -40,5 +50,5 @@ def update_links(
                 moved = (value - before) * direction[arm, wave]
                 change[arm, wave] += moved
                 term.loading[arm, wave] += moved
-                cross[arm, wave] -= moved * squares[arm]
+                cross[arm, wave] -= moved * squares[arm, wave]
     take_off(term.fit, term.rows, change, treated, data.residual, work.wide)

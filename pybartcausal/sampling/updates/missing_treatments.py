@@ -31,10 +31,15 @@ def draw_treatments(data: Data, precision: NDArray, work: Work, rng: Generator) 
         before = data.treated[cell["wave"], unit]
         for wave in range(len(contrast)):
             untreated[wave] = data.residual[wave, unit] + before * contrast[wave]
-        gain = bilinear(contrast, precision, untreated) - 0.5 * bilinear(
-            contrast, precision, contrast
-        )
-        after = rng.random() * (1.0 + math.exp(-data.weights[unit] * gain) / cell["odds"]) < 1.0
+        gain = 0.0  # in the log likelihood
+        if len(data.weights) == 1:
+            gain = bilinear(contrast, precision, untreated)
+            gain = data.weights[0, unit] * (gain - 0.5 * bilinear(contrast, precision, contrast))
+        else:
+            for wave in range(len(contrast)):
+                weight = precision[wave, wave] * data.weights[wave, unit]
+                gain += weight * contrast[wave] * (untreated[wave] - 0.5 * contrast[wave])
+        after = rng.random() * (1.0 + math.exp(-gain) / cell["odds"]) < 1.0
         data.treated[cell["wave"], unit] = after
         for wave in range(len(contrast)):
             data.residual[wave, unit] = untreated[wave] - after * contrast[wave]

@@ -5,7 +5,7 @@ import math
 from numpy.random import Generator
 
 from pybartcausal.engine.jit import step
-from pybartcausal.sampling.row_loops import dot_by_arm
+from pybartcausal.sampling.row_loops import dot_by_arm, weight_row
 from pybartcausal.sampling.state import (
     BY_ARM,
     SHARED,
@@ -23,13 +23,18 @@ def update_variance(data: Data, noise: NoiseState, rng: Generator) -> None:
     if info["kind"] == SHARED:
         squares = 0.0
         for wave in range(waves):
-            sums = dot_by_arm(residual[wave], residual[wave], data.weights, data.treated[0])
+            sums = dot_by_arm(
+                residual[wave],
+                residual[wave],
+                data.weights[weight_row(data, wave)],
+                data.treated[0],
+            )
             squares += sums[0] + sums[1]
         precision = 2.0 * draw_gamma((info["df"] + waves * units) / 2, rng) / (prior + squares)
         for wave in range(waves):
             noise.precision[wave, wave] = precision
     elif info["kind"] == BY_ARM:
-        sums = dot_by_arm(residual[0], residual[0], data.weights, data.treated[0])
+        sums = dot_by_arm(residual[0], residual[0], data.weights[0], data.treated[0])
         treated = 0
         for unit in range(units):
             treated += data.treated[0, unit]
@@ -46,7 +51,7 @@ def update_covariance(data: Data, noise: NoiseState, rng: Generator) -> None:
     root, draw = noise.root, noise.factor
     for wave in range(waves):  # the Cholesky root of the scatter plus the prior's diagonal
         for other in range(wave + 1):
-            sums = dot_by_arm(residual[wave], residual[other], data.weights, data.treated[0])
+            sums = dot_by_arm(residual[wave], residual[other], data.weights[0], data.treated[0])
             rest = sums[0] + sums[1]
             if other == wave:
                 rate = info["df"] * precision[wave, wave] + 1.0 / info["scale"]
