@@ -6,7 +6,9 @@ import numpy as np
 from scipy import stats
 
 from pybartcausal.engine.stored import StoredForest
+from pybartcausal.sampling.run.chain import variance_model
 from pybartcausal.sampling.start import scales_of
+from tests.sampling.reference_families import draw_family_parameters, draw_outcome
 from tests.sampling.reference_trees import Input, Prior
 
 
@@ -20,6 +22,8 @@ class Parameters:
     variances: np.ndarray
     precision: np.ndarray
     arms: np.ndarray
+    family: np.ndarray
+    log_variance: "Parameters | None"
 
     @classmethod
     def of_chain(cls, model, draws):
@@ -34,7 +38,9 @@ class Parameters:
                 factor = np.zeros(len(codes), bool)
                 codes[origin], factor[origin] = data.codes, data.columns["factor"]
                 forests[-1] += stored.predict(codes, factor)[:, : data.rows]
-        return cls(forests, leaves, draws.values, draws.scales, draws.precision, draws.arms)
+        inner = draws.log_variance and cls.of_chain(variance_model(model), draws.log_variance)
+        noise = draws.precision, draws.arms, draws.parameters, inner
+        return cls(forests, leaves, draws.values, draws.scales, *noise)
 
     def term(self, model, number):
         """A term's function (draws × its rows) and its loading (draws × arms × waves)."""
@@ -48,6 +54,15 @@ class Parameters:
             function = function + intercepts[:, term.groups]
         directions = np.reshape([link.direction for link in term.links], (-1, *term.loading.shape))
         return function, term.loading + np.tensordot(links, directions, 1)
+
+    def h(self, model):
+        """The log variance (draws × units)."""
+        nobody = np.zeros(model.outcome.shape)
+        return (
+            self.log_variance.mean(variance_model(model), nobody)[:, 0]
+            if self.log_variance
+            else 0 * nobody[:1]
+        )
 
     def mean(self, model, treated):
         """The sum of the terms (draws × waves × units) under a treatment without gaps."""
@@ -146,7 +161,10 @@ def draw_parameters(model, rng):
         values.append(np.array([[normals[scale].draw() for scale in scales]]))
     variances = np.array([[normal.sd**2 for normal in normals.values()]])
     precision, arms = _draw_noise(model.noise, len(model.outcome), rng)
-    return Parameters(forests, leaves, values, variances, precision[None], arms[None])
+    family = draw_family_parameters(model, rng)
+    inner = draw_parameters(variance_model(model), rng) if model.log_variance else None
+    noise = precision[None], arms[None], family[None], inner
+    return Parameters(forests, leaves, values, variances, *noise)
 
 
 def with_new_outcome(model, truth, rng):
@@ -158,7 +176,7 @@ def with_new_outcome(model, truth, rng):
     weights = truth.arms[0, treated[0].astype(int)]
     weights = weights if model.weights is None else weights * model.weights
     root = np.linalg.cholesky(np.linalg.inv(truth.precision[0]))
-    y = truth.mean(model, treated)[0] + root @ rng.normal(size=(waves, units)) / np.sqrt(weights)
-    if model.augmentation is not None:
-        y = 1.0 * (y + model.augmentation.offset > 0)
+    sds = np.exp(truth.h(model)[0] / 2) / np.sqrt(weights)
+    errors = root @ rng.normal(size=(waves, units)) * sds
+    y = draw_outcome(model, truth.mean(model, treated)[0], errors, truth.family[0], rng)
     return replace(model, outcome=np.where(np.isnan(model.outcome), np.nan, y))

@@ -15,9 +15,15 @@ import pytest
 from scipy import stats
 
 import pybartcausal as pbc
+from pybartcausal.families.binary import draw_latents
+from pybartcausal.families.count import draw_counts
+from pybartcausal.families.normal import draw_wild_units
+from pybartcausal.sampling.model import Augmentation
+from pybartcausal.sampling.run.chain import variance_model
 from pybartcausal.sampling.run.sampler import Sampler
 from pybartcausal.sampling.start import scales_of
 from tests.sampling.monte_carlo import FALSE_ALARM, run
+from tests.sampling.reference_families import learnt_parameters, step_of
 from tests.sampling.reference_model import Parameters, draw_parameters, with_new_outcome
 
 RUNS = int(os.environ.get("CALIBRATION_RUNS", 200))
@@ -30,6 +36,7 @@ def cross_section(n=18):
     data.loc[:2, "x"] = np.nan
     data["kind"], data["site"] = np.resize(list("aabbcc"), n), np.arange(n) * 3 // n
     data["w"], data["shift"] = rng.uniform(0.3, 3, n), rng.normal(size=n)
+    data["visits"], data["cost"] = rng.poisson(2, n), rng.lognormal(size=n)
     return data.assign(event=data["y"] > 0, p=np.resize([0.3, 0.5, 0.6], n))
 
 
@@ -39,6 +46,8 @@ def panel(ragged, n=14):
     data["y"], data["x"] = rng.normal(size=(2, 3 * n))
     data["z"], data["p"] = (data["id"] // data["t"] % 2).astype(float), rng.uniform(0.2, 0.8, 3 * n)
     data["w"] = rng.uniform(0.5, 2, n).repeat(3)
+    data["event"], data["visits"] = 1.0 * (data["y"] > 0), rng.poisson(2, 3 * n)
+    data["cost"] = np.exp(data["y"])
     if not ragged:
         return data
     data.loc[[1, 2, 4, 8], "z"] = np.nan
@@ -49,7 +58,10 @@ def recipes():
     causal = {"data": cross_section(), "propensity": "p", "trees": (2, 2)}
     waves = {"id": "id", "time": "t", "propensity": "p", "trees": (2, 1, 1)}
     learnt = pbc.BartPrior(k_df=3.0, k_scale=2.0, sparse=True, linear=True)
-    plain = {"data": cross_section(), "trees": 3}
+    plain = {"data": cross_section(), "trees": 3, "prior": pbc.BartPrior()}
+    few = pbc.NoisePrior(trees=2)
+    causal["prior"], waves["prior"] = pbc.BcfPrior(noise=few), pbc.LbcfPrior(noise=few)
+    paper, gaps = {"preset": "paper", "prior": None}, {**waves, "data": panel(1)}
     extras = {"group": "site", "precision_weights": "w"}
     return {
         "bart": (pbc.bart, "y ~ x + kind", plain),
@@ -57,13 +69,21 @@ def recipes():
         "probit": (pbc.bart, "event ~ x + kind", {**plain, "offset": "shift"}),
         "bcf": (pbc.bcf, "y ~ x + kind | z", {**causal, **extras}),
         "probit bcf": (pbc.bcf, "event ~ x | z", causal),
-        "bcf as published": (pbc.bcf, "y ~ x + kind | z", {**causal, "preset": "paper"}),
+        "bcf as published": (pbc.bcf, "y ~ x + kind | z", {**causal, **paper}),
         "lbcf as published": (
             pbc.lbcf,
             "y ~ x | z",
-            {**waves, "data": panel(0), "preset": "paper"},
+            {**waves, "data": panel(0), **paper},
         ),
         "lbcf": (pbc.lbcf, "y ~ x | z", {**waves, "data": panel(1), "precision_weights": "w"}),
+        "wild bcf": (pbc.bcf, "y ~ x | z", causal),
+        "wild lbcf": (pbc.lbcf, "y ~ x | z", gaps),
+        "count": (pbc.bart, "visits ~ x + kind", {**plain, "family": "count", "offset": "shift"}),
+        "wild count": (pbc.bart, "visits ~ x", {**plain, "family": "count"}),
+        "positive bcf": (pbc.bcf, "cost ~ x | z", {**causal, "family": "positive"}),
+        "wild positive": (pbc.bart, "cost ~ x", {**plain, "family": "positive"}),
+        "probit lbcf": (pbc.lbcf, "event ~ x | z", gaps),
+        "positive lbcf": (pbc.lbcf, "cost ~ x | z", {**gaps, "family": "positive"}),
     }
 
 
@@ -79,7 +99,15 @@ def model_of(name, monkeypatch):
     estimator, formula, options = recipes()[name]
     with pytest.raises(Built) as built:
         estimator(formula, **options)
-    return narrowed(built.value.args[0])
+    model = narrowed(built.value.args[0])
+    return all_in_doubt(model) if name.startswith("wild") else model
+
+
+def all_in_doubt(model):
+    """The model in which one outcome in six is wild."""
+    own = model.augmentation or Augmentation(draw_wild_units, np.zeros((0, 0)), (0, 0), 2, "units")
+    doubtful, start = np.ones(model.outcome.shape, bool), (0.2, *own.parameters[1:])
+    return replace(model, augmentation=replace(own, doubtful=doubtful, parameters=start))
 
 
 def narrowed(model):
@@ -110,7 +138,8 @@ def narrowed(model):
         for term in model.terms
     ]
     noise = replace(model.noise, scale=4.0) if model.noise.kind == "covariance" else model.noise
-    return replace(model, terms=tuple(terms), noise=noise)
+    inner = model.log_variance and narrowed(variance_model(model)).terms
+    return replace(model, terms=tuple(terms), noise=noise, log_variance=inner)
 
 
 def quantities(model, parameters):
@@ -134,14 +163,28 @@ def quantities(model, parameters):
     out |= {("noise", *at): covariance[:, *at] for at in np.ndindex(covariance.shape[1:])}
     out |= {("arm", arm): parameters.arms[:, arm] for arm in (0, 1)}
 
+    out |= {("family", at): parameters.family[:, at] for at in learnt_parameters(model)}
+    if model.log_variance:
+        h = parameters.h(model)
+        out |= {
+            "last log variance": h[:, -1].round(5),
+            "spread of log variance": h.std(axis=1).round(5),
+        }
+
     # Quantities that involve the data catch a sampler that ignores them.
     treated = np.zeros(model.outcome.shape) if model.treatment is None else model.treatment
     mean = parameters.mean(model, np.nan_to_num(treated))
-    if model.augmentation is not None:
-        mean = stats.norm.cdf(mean + model.augmentation.offset)
+    if step_of(model) in (draw_latents, draw_counts):
+        mean = (np.exp if step_of(model) is draw_counts else stats.norm.cdf)(
+            mean + model.augmentation.offset
+        )
     errors = np.nan_to_num(model.outcome - mean)
     out["squared error"] = (errors**2).sum(axis=(1, 2))
     out["misfit"] = np.einsum("dsi,dst,dti->d", errors, parameters.precision, errors)
+    if model.log_variance:
+        out["weighted error"] = np.einsum(
+            "dsi,di->d", errors**2, np.exp(-h) / np.exp(-h).sum(axis=1, keepdims=True)
+        )
     return out
 
 

@@ -93,7 +93,7 @@ def test_a_new_default_reaches_an_old_fit_only_if_a_preset_is_named(monkeypatch)
 
 
 def test_new_fields_reach_the_users_priors_and_the_presets(monkeypatch):
-    monkeypatch.setitem(upgrade.NEW_FIELDS, "NoisePrior", {"df": lambda noise: noise["df"] + 4})
+    monkeypatch.setitem(upgrade.NEW_FIELDS["NoisePrior"], "df", lambda noise: noise["df"] + 4)
     for kind in ("bcf", "bcf-paper", "bcf-paper"):  # twice, as loading must not change the presets
         assert old(kind).call.options["prior"].propensity.noise.df == 7
 
