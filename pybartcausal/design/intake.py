@@ -68,6 +68,7 @@ def build(
         treatment = coding.treatment(evaluate(parts.treatment), binary_treatment, control)
     sweep = Sweep(outcome, treatment, panel, dot)
     covariates = read_covariates(evaluate, nodes, lambda n, v: n in named or sweep.admits(v))
+    sweep.check_sums(covariates, {node.label for node in named})
     if sweep.amendments:
         formula = _amended(parts, sweep.amendments, confounders, moderators)
         nodes, confounders, moderators = (

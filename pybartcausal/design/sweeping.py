@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from pybartcausal.design.columns.conversion import Vector
 from pybartcausal.design.columns.copies import Original
-from pybartcausal.design.errors import DataError
+from pybartcausal.design.columns.table import Table
+from pybartcausal.design.errors import DataError, listing
 from pybartcausal.design.formula.syntax import quote
 from pybartcausal.design.panel.layout import Panel
 
@@ -64,6 +65,20 @@ class Sweep:
             f"'. - {quote(name)}'; or, if it is a trait from before the treatment, keep it with "
             f"'. + {keep}'."
         )
+
+    def check_sums(self, covariates: Table, named: set[str]) -> None:
+        """Refuse columns that add up to the outcome or treatment, as a baseline and a change do."""
+        if self.treatment is None or self.dot == "everything" or named >= set(covariates.names):
+            return
+        for role, original in (("outcome", self.outcome), ("treatment", self.treatment)):
+            names = original.summands(covariates)
+            if len(names) > 1 and named.isdisjoint(names):
+                last = quote(names[-1])
+                raise DataError(
+                    f"Columns {listing(names)} together give the {role} {original.name!r} exactly, "
+                    "and '.' makes them covariates. Leave out any that is computed from it, as "
+                    f"with '. - {last}'; or keep them all with '. + {last}'."
+                )
 
     def _as_copy(self, column: Vector) -> str | None:
         outcome, treatment = self.outcome, self.treatment

@@ -288,6 +288,7 @@ class LongitudinalFit(PanelRows):
             title=f"{self.title}: {self.call.formula}",
             lines=(
                 shape,
+                panel.in_order(),
                 self._rows_line(),
                 *self._arm_lines(),
                 *family_lines(self),

@@ -142,6 +142,7 @@ def g_estimate(
         failures=resampled[1],
         description=(
             size,
+            grid.panel.in_order(),
             *_groups(grid),
             f"{_outcome(grid)}, {kind}{scale}",
             _treatment(grid),
@@ -227,6 +228,7 @@ def regime_contrast(
         failures=resampled[1],
         description=(
             f"Data: {units:,} units, {len(grid.times)} waves",
+            grid.panel.in_order(),
             *_groups(grid),
             f"{_outcome(grid)}, {when}",
             compared.description,

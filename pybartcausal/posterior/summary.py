@@ -46,8 +46,14 @@ class Summary:
         return tables[name]
 
     def caption(self, name: str) -> str:
-        """The heading of a table."""
-        return self.captions.get(name, name.capitalize())
+        """The heading of a table, with its contrast if no heading has that."""
+        text, table = (
+            self.captions.get(name, name.capitalize()),
+            self.tables.get(name, pd.DataFrame()),
+        )
+        contrast = table.columns.name if "estimate" in table else None
+        said = not contrast or any(str(contrast) in own for own in self.captions.values())
+        return text if said else f"{text} ({contrast})"
 
     def to_html(self) -> str:
         """The summary as a piece of a page, which is also how a notebook shows it."""

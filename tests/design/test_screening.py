@@ -50,9 +50,13 @@ def test_bands_and_class_names_are_categories(fit):
 
 
 @pytest.mark.parametrize("twin", ["New YORK", "New York.", "New  York", "Ｎew York"])
-def test_near_twins_stay_apart_with_a_warning(fit, twin):
+def test_near_twins_are_one_level_unless_they_are_short_codes(fit, twin):
+    design = fit("x", x=["New York", twin, "Cork"])
+    assert design.covariates["x"].tolist() == [1, 1, 0]
+    assert design.recipe.covariates({"x": [twin, "New York"]})["x"].tolist() == [1, 1]
+    assert len(fit("factor(x)", x=["New York", twin]).covariates.columns[0].levels) == 2
     with pytest.warns(UserWarning, match="letter case"):
-        assert len(fit("x", x=["New York", twin, "Cork"]).covariates.columns[0].levels) == 3
+        assert len(fit("x", x=["AA", "Aa", "aa"]).covariates.columns[0].levels) == 3
 
 
 @pytest.mark.parametrize(

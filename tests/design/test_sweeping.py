@@ -62,18 +62,29 @@ def test_a_copy_is_named(role, copy, rows, seed, a, b):
 
 @given(st.integers(12, 400), st.integers(0, 1000), st.booleans())
 def test_strong_and_lumpy_covariates_are_no_copies(rows, seed, resampled):
-    data, rng = study(rows, seed), np.random.default_rng(seed)
+    data, rng = study(rows, seed), np.random.default_rng(seed + 1)
     data = data.assign(
         before=data["y"] + rng.normal(0, 1, rows),
-        eligible=np.maximum(data["z"], rng.integers(0, 2, rows)).where(data.index > 1, 1),
+        eligible=np.where(data.index > 1, data["z"] | rng.integers(0, 2, rows), 1),
         rare=data.index == 3,
         age=rng.integers(18, 90, rows),
-        z=data["z"].where(data.index > 1, data.index),
+        z=np.where(data.index > 1, data["z"], data.index),
     )
     data = pd.concat(
         [data, data.sample(frac=2, replace=True, random_state=0)[: 2 * rows * resampled]]
     )
     assert len(build("y ~ . | z", data, causal=True).recipe.columns) == 5
+
+
+def test_columns_that_add_up_to_the_outcome_or_the_treatment_are_named():
+    data = study()
+    change = data.assign(other=np.cos(data.index), change=data["y"] - data["x"])
+    with pytest.raises(DataError, match="'x', 'change' together give the outcome"):
+        build("y ~ . | z", change, causal=True)
+    assert "change" in build("y ~ . + change | z", change, causal=True).covariates
+    doses = data.assign(low=data["z"] * (data["x"] < 0), high=data["z"] * (data["x"] >= 0))
+    with pytest.raises(DataError, match="'low', 'high' together give the treatment"):
+        build("y ~ . | z", doses, causal=True)
 
 
 def test_the_score_behind_a_two_valued_outcome_is_a_leak_but_may_be_predicted_from():

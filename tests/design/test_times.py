@@ -1,6 +1,7 @@
 """However a panel's times are spelt, its waves are in their true order or it is refused."""
 
 import datetime as dt
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 import pybartcausal as pbc
 from pybartcausal.design import DataError, Panel
+from pybartcausal.design.columns.labels import label_of
 
 SPELLINGS = {
     "2019.10": lambda d: f"{d.year}.{d.month}",
@@ -68,6 +70,19 @@ def test_any_spelling_gives_the_true_order_or_an_error(spelling, start, steps, d
     except DataError:
         return
     assert found == list(range(len(times)))
+
+
+@given(st.sampled_from(list(SPELLINGS.values())), st.integers(2018 * 12, 2020 * 12))
+def test_so_the_fit_is_the_same_or_is_refused(spell, start):
+    data = pbc.datasets.gesttools_panel(150, seed=0)
+    times = {t: spell(dt.date((start + t) // 12, (start + t) % 12 + 1, 5)) for t in (1, 2, 3)}
+    fit = partial(pbc.gest, "Y ~ L | A", id="id", time="time", nuisance="linear")
+    try:
+        found = fit(data.assign(time=data["time"].map(times)))
+    except DataError:
+        return
+    assert f"Order of time: {', '.join(map(label_of, times.values()))}" in found.summary().lines
+    np.testing.assert_allclose(found.ate().to_frame(), fit(data).ate().to_frame())
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from pybartcausal.design.columns.labels import (
     label_of,
     loosely,
     match_labels,
+    twin_key,
 )
 from pybartcausal.design.columns.table import integer_codes
 from pybartcausal.design.errors import DataError, in_rows, listing, suggestion
@@ -190,10 +191,9 @@ def as_codes(vector: Vector, levels: Sequence[str], any_case: bool = False) -> n
     """The codes of new values under the levels that were fitted. An unseen level is an error."""
     factor = as_factor(vector)
     labels = factor.levels or ()
-    if any_case:
-        codes = match_labels(list(map(loosely, labels)), list(map(loosely, levels)))
-    else:
-        codes = match_labels(labels, levels)
+    codes, key = match_labels(labels, levels), loosely if any_case else twin_key
+    if (codes < 0).any():
+        codes = np.where(codes < 0, match_labels([*map(key, labels)], [*map(key, levels)]), codes)
     if (codes < 0).any():
         unseen = [labels[i] for i in np.flatnonzero(codes < 0)]
         raise DataError(

@@ -6,12 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pybartcausal.design.columns.conversion import Vector
+from pybartcausal.design.columns.table import Table
 
 _BY_CHANCE = log(1e-5)
 """A match must be less likely than this between unrelated columns."""
 _MANY = 10
 """With this many values, a column is a measurement."""
-_MOST_ROWS = 5000
+_MOST_ROWS, _MOST_SUMMANDS = 5000, 300
+_EXACT = 1e-5
 
 
 class Original:
@@ -76,6 +78,24 @@ class Original:
             return False
         alone = (np.ptp(a) == 0 and a[0] not in b) or (np.ptp(b) == 0 and b[0] not in a)
         return bool(alone) and (column.levels is None or _unlikely(x[~gaps]))
+
+    def summands(self, table: Table) -> list[str]:
+        """The numeric columns of which this is exactly a weighted sum, if there are such."""
+        numeric = [at for at, column in enumerate(table.columns) if column.levels is None]
+        if not 1 < len(numeric) <= _MOST_SUMMANDS:
+            return []
+        x = table.values[np.array(numeric)[:, None], self.rows]
+        filled = np.isnan(x).mean(axis=1) < 0.5
+        complete = ~np.isnan(x[filled]).any(axis=0)
+        x, y = x[filled][:, complete], self.values[complete]
+        if not len(x) or len(y) < 2 * len(x) + _MANY:
+            return []
+        x, y = (v - v.mean(axis=-1, keepdims=True) for v in (x, y))
+        x, y = (v / np.maximum(np.linalg.norm(v, axis=-1, keepdims=True), 1e-300) for v in (x, y))
+        weights = np.linalg.lstsq(x @ x.T, x @ y, rcond=1e-12)[0]
+        if np.linalg.norm(y - weights @ x) > _EXACT:
+            return []
+        return [table.names[at] for at in np.array(numeric)[filled][np.abs(weights) > 10 * _EXACT]]
 
     def _paired(self, column: Vector) -> tuple[NDArray, NDArray]:
         x = column.values[self.rows]

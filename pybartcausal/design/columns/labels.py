@@ -59,6 +59,11 @@ def loosely(label: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".") or label
 
 
+def twin_key(label: str) -> str:
+    """One key for "New York" and "new york.". In short codes such as "Aa", letter case counts."""
+    return loosely(label) if sum(map(str.isalpha, label)) > 3 else label
+
+
 def meaning(label: str) -> object:
     """A key shared by the spellings of one value: 1, "1.0" and True; "Yes" and "YES"."""
     if _WHOLE.fullmatch(label):

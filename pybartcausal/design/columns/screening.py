@@ -9,7 +9,7 @@ import numpy as np
 from pybartcausal.advice import either, reading_option
 from pybartcausal.design.columns.conversion import MAX_LEVELS, Vector, merged
 from pybartcausal.design.columns.dates import looks_like_date, why_not_read
-from pybartcausal.design.columns.labels import NUMBER, label_numbers, label_of, loosely
+from pybartcausal.design.columns.labels import NUMBER, label_numbers, label_of, loosely, twin_key
 from pybartcausal.design.errors import DataError, listing, warn
 from pybartcausal.design.formula.syntax import quote
 
@@ -86,7 +86,8 @@ def _settle_factor(factor: Vector) -> Vector:
         _check_no_dates(name, labels[:MAX_LEVELS])
         check_not_spoilt(factor)
         _check_no_unit(name, labels[:MAX_LEVELS])
-        warn_of_near_twins(name, labels[:MAX_LEVELS])
+        factor = merged(factor, twin_key)
+        warn_of_near_twins(name, (factor.levels or ())[:MAX_LEVELS])
         return factor
     if are_codes(labels):
         return factor

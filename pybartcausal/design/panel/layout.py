@@ -22,6 +22,7 @@ from pybartcausal.design.panel.times import Listed, time_order
 MAX_WAVES = 200
 MAX_CELLS = 50_000_000
 
+_MOST_LISTED = 24
 _LEAST_STEPS = 5
 """Fewer units may pass over a wave by chance."""
 
@@ -106,6 +107,12 @@ class Panel:
                 f"A panel has one row per unit and time, but ({self.id}, {self.time}) has "
                 f"duplicates: {listing(pairs)}, in {in_rows(index, np.isin(kept, repeated))}."
             )
+
+    def in_order(self) -> str:
+        """The waves, as a summary lists them."""
+        names = [label_of(time).removesuffix(" 00:00:00") for time in self.times]
+        shown = names if len(names) <= _MOST_LISTED else [*names[:12], "...", *names[-2:]]
+        return f"Order of {self.time}: {', '.join(shown)}"
 
     def lag(self, values: ArrayLike, k: int = 1) -> np.ndarray:
         """Each row's value `k` waves earlier in the same unit; NaN where that row is absent."""

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pybartcausal.advice import either
 from pybartcausal.design.columns.frames import Source, as_frame
 from pybartcausal.design.errors import DataError, in_rows, listing, suggestion, warn
 from pybartcausal.design.panel.layout import MAX_WAVES
@@ -123,5 +124,6 @@ def _warn_of_unstacked(steady: list[str], times: list) -> None:
         if len(family) > 1 and family.keys() <= set(times):
             warn(
                 f"Columns {listing(family.values())} look like one variable at several waves, but "
-                "are not among those that vary, so each is repeated at every wave."
+                "are not among those that vary, so each is repeated at every wave. If they "
+                f"are one, name it in {either('varying', '--wide')}."
             )

@@ -44,7 +44,7 @@ _POINTED = re.compile(r"(\d+)\.(\d+)")
 _ONE_NUMBER = re.compile(r"(\D*?)([-+−]?)(\d{1,18}(?:[.,]\d{1,18})?)(\D*)")
 _PLURAL = re.compile(r"(?<!minu)s\b")
 _BACKWARDS = re.compile(r"(?<![a-z])(before|ago|prior|minus|earlier)(?![a-z])")
-_CENTURY_TURNS, _WEEKS = 69, 53
+_CENTURY_TURNS, _WEEKS, _MONTHS_OF_A_STUDY = 69, 53, 120
 
 
 def time_order(seen: pd.Index, dtype: Any, name: str, listed: Listed) -> list[int]:
@@ -105,7 +105,9 @@ def _of_text(labels: list[str], listed: Listed) -> Iterator[Reading]:
         folded = [label.casefold() for label in labels]
         parts = [match.groups() for match in map(_ONE_NUMBER.fullmatch, folded) if match]
         yield from (
-            _of_one_number(parts, listed) if len(parts) == len(labels) else _of_fields(folded)
+            _of_one_number(parts, listed)
+            if len(parts) == len(labels)
+            else _of_fields(folded, listed)
         )
 
 
@@ -127,7 +129,7 @@ def _of_one_number(parts: list[tuple[str, ...]], listed: Listed) -> Iterator[Rea
         yield "a count backwards", [-abs(number) for number in signed]
 
 
-def _of_fields(labels: list[str]) -> Iterator[Reading]:
+def _of_fields(labels: list[str], listed: Listed) -> Iterator[Reading]:
     """Times with several numbers in one pattern, such as "2020Q1" and "Q1 2020"."""
     pieces = [re.split(r"([0-9]{1,18})", label) for label in labels]
     if len({tuple(piece[::2]) for piece in pieces}) > 1:
@@ -135,7 +137,10 @@ def _of_fields(labels: list[str]) -> Iterator[Reading]:
     fields = list(zip(*(piece[1::2] for piece in pieces), strict=True))
     keys = [tuple(map(int, piece[1::2])) for piece in pieces]
     years = [all(len(text) == 4 for text in field) for field in fields]
-    if years[:1] == [True] or sum(len(set(field)) > 1 for field in fields) <= 1:
+    varying = [list(field) for field in fields if len(set(field)) > 1]
+    if len(varying) == 1:
+        yield from _of_numbers(varying[0], listed, as_typed=True)
+    elif years[:1] == [True] or not varying:
         yield "numbers", keys
     elif years == [False, True]:
         yield "period and year", [key[::-1] for key in keys]
@@ -148,10 +153,13 @@ def _of_numbers(labels: list[str], listed: Listed, as_typed: bool) -> Iterator[R
     if len(pairs) == len(labels):
         yield from _of_pairs(pairs, numbers, listed, as_typed)
         return
-    yield from list(_as_dates(labels, _PACKED)) or [("numbers", numbers)]
-    # These are far-fetched, and count only if the data speak for them.
-    for what, keys in (*_as_dates(labels, _PACKED_SHORT), *_wrapped(numbers)):
-        if listed(keys) or (_evenly_spaced(keys) and not _evenly_spaced(numbers)):
+    packed = list(_as_dates(labels, _PACKED))
+    yield from packed or [("numbers", numbers)]
+    # The rest are far-fetched, and count only if the data speak for them.
+    for what, keys in (*_wrapped(numbers), *(short := list(_as_dates(labels, _PACKED_SHORT)))):
+        close = (what, keys) in short and len(keys) > 2 and np.ptp(keys) <= _MONTHS_OF_A_STUDY
+        regular = _evenly_spaced(keys) and not _evenly_spaced(numbers)
+        if listed(keys) or regular or (close and not packed and not listed(numbers)):
             yield what, keys
 
 
@@ -219,7 +227,9 @@ def _with_octobers(years: list[int], months: list[int], listed: Listed) -> Itera
     for shifts in product((0, 9), repeat=len(doubtful)):
         shifted = dict(zip(doubtful, shifts, strict=True))
         keys = [key + shifted.get(at, 0) for at, key in enumerate(plain)]
-        if listed(keys) or (max(months) > 4 and not _evenly_spaced(plain)):
+        if listed(keys) or (
+            not _evenly_spaced(plain) and (max(months) > 4 or _evenly_spaced(keys))
+        ):
             yield "year and month, with .1 for October", keys
             if _order(keys) != _order(plain):
                 return
