@@ -69,12 +69,18 @@ pbc.gest("Y ~ U + L | A", thinned, **keys, censored="C").confint()
 #
 # LTMLE compares two whole regimes, and assumes no form for the effect. It pays for that by needing
 # units that followed each. Few were never treated, so its interval is wider, and it warns when they
-# are too few to trust it.
+# are very few.
 
 # %%
 regimes = pbc.ltmle("Y ~ U + L | A", panel, **keys)
 print(regimes.summary())
 
 # %% [markdown]
+# A regime may also be a rule. This one treats only when `L` is high.
+
+# %%
+pbc.ltmle("Y ~ U + L | A", panel, **keys, regime="L > 2", reference=1).ate()
+
+# %% [markdown]
 # [G-estimation and LTMLE](../g-methods.md) has the other options, among them effects that vary
-# with a covariate, doses, and BART in place of the linear models of treatment and outcome.
+# with a covariate, doses, survival, and units in schools or clinics.

@@ -69,7 +69,7 @@ def assemble(
         dropout_x = np.concatenate([dropout_x, _latest_outcome(y)])
     after = _dropout_model("drop-out", dropout_x, columns.rows & ~lost, leaves, **own)
 
-    count = len(y) if max_lag is None else min(max_lag + 1, len(y))
+    count = 1 + (outcomes[-1] if max_lag is None else min(max_lag, outcomes[-1]))
     return Problem.of(
         y=y,
         pooled=pooled,

@@ -49,8 +49,12 @@ def read(grid: PanelArrays, history: Timeline, regime: object, reference: object
                 "another, or use gest, which needs no followers."
             )
     description = f"Regimes of {grid.treatment_name}: ({spelt[0]}) against ({spelt[1]})"
-    brief = [own[0] if len(set(own)) == 1 else f"({', '.join(own)})" for own in labels]
-    return Regimes(plans, description, " against ".join(brief))
+    # A whole course would crowd the numbers out of a printed table.
+    brief = (
+        own[0] if len({*own}) == 1 and own[0] in grid.treatment_levels else f"the {name}"
+        for name, own in zip(NAMES, labels, strict=True)
+    )
+    return Regimes(plans, description, f"{grid.treatment_name} = {' against '.join(brief)}")
 
 
 def _codes(grid: PanelArrays, labels: list[str]) -> np.ndarray:

@@ -289,12 +289,10 @@ def _outcome(grid: PanelArrays) -> str:
 
 
 def _contrast(grid: PanelArrays) -> str:
-    """The heading of a table of effects. A dose needs none, and the rows name several arms."""
+    """The heading of a table of effects. A dose needs none."""
     control, *others = grid.treatment_levels or ("",)
-    return f"{others[0] + ' ' if len(others) == 1 else ''}against {control}" if others else ""
+    return f"{grid.treatment_name} = {', '.join(others)} against {control}" if others else ""
 
 
 def _treatment(grid: PanelArrays) -> str:
-    levels = grid.treatment_levels
-    contrast = f" = {', '.join(levels[1:])} against {levels[0]}" if levels else ", per unit of dose"
-    return f"Treatment: {grid.treatment_name}{contrast}"
+    return f"Treatment: {_contrast(grid) or grid.treatment_name + ', per unit of dose'}"

@@ -23,6 +23,7 @@ _KNOT_COST = {"line": 0.0, "hinge": 2.0, "ramp": 2.0, "step": 5.0}
 _KNOTS = 4  # searched in one column; with more, a trait of schools would tell them all apart
 _ROUNDS = 6
 _SHORTLIST = 32
+_SHORTLIST_CELLS = 4_000_000  # many rows shorten the list, of which a test holds several copies
 _ROWS_PER_TERM = 25
 _EVENTS_PER_TERM = 10
 
@@ -125,7 +126,7 @@ def _best_terms(model: _Model, dependence: Dependence) -> list[Product]:
     found = screening.candidates(model.binned, model.terms, score, variance)
     order = screening.ranked(np.array([promise for promise, _ in found]))
     promising = (found[j][1] for j in order if found[j][0] > least)
-    terms = [*dict.fromkeys(promising)][:_SHORTLIST]
+    terms = [*dict.fromkeys(promising)][: np.clip(_SHORTLIST_CELLS // len(y), 6, _SHORTLIST)]
     bars = np.array([bar + max(_KNOT_COST[piece.shape] for piece in term) for term in terms])
     given = x, model.fit.kept, score, information, variance, dependence
     new: list[Product] = []

@@ -61,6 +61,7 @@ class CrossFit:
         fit = bart(
             train,
             (rest - low) / width,
+            family="binary" if len(np.unique(rest)) == 2 else "normal",
             trees=50,
             prior=BartPrior(),
             chains=1,

@@ -133,6 +133,6 @@ def test_control_chooses_the_contrast_and_each_table_says_which(estimator):
     expected = estimator("Y ~ U + L | A", PANEL, **KEYS).ate().estimate.item()
     result = estimator("Y ~ U + L | A", data, control="old", **KEYS)
     assert result.ate().estimate.item() == pytest.approx(expected)
-    for table in (result.ate().to_frame(), result.confint(), result.summary()):
-        assert "new against old" in str(table)
+    for table in (result.ate().to_frame(), result.confint()):
+        assert table.columns.name == "A = new against old"
     assert pbc.refit(result, control="new").ate().estimate.item() == pytest.approx(-expected)

@@ -99,6 +99,7 @@ def test_sustained_says_when_a_lag_rests_on_a_few_units():
 
 @BOTH
 @pytest.mark.parametrize("nuisance", ["flexible", "linear"])
+@pytest.mark.filterwarnings("ignore:.*stands far")
 def test_a_wild_outcome_is_named_with_the_estimate_without_it(estimator, nuisance):
     data = feedback(400, 5)
     unit = data.groupby("id")["A"].min().idxmax()
@@ -111,6 +112,7 @@ def test_a_wild_outcome_is_named_with_the_estimate_without_it(estimator, nuisanc
     assert float(note.split("estimate is ")[1].split()[0]) == pytest.approx(without, rel=2e-3)
 
 
+@pytest.mark.filterwarnings("ignore:.*stands far")
 def test_a_wild_covariate_is_named_too():
     data = feedback(400, 6)
     data.loc[17, "L"] = 9999

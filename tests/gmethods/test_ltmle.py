@@ -43,7 +43,7 @@ def test_row_order_ids_labels_and_unused_columns_do_not_matter():
     for regime in (["drug", "placebo", "drug"], [1, 0, 1]):
         table = fit(messy, regime=regime, **options).confint()
         pd.testing.assert_frame_equal(table, expected, check_names=False)
-        assert table.columns.name == "(drug, placebo, drug) against placebo"
+        assert table.columns.name == "A = the regime against placebo"
 
 
 def test_a_censoring_column_hides_what_follows_it():

@@ -4,8 +4,10 @@
 """
 
 import argparse
+import time
 import tracemalloc
 import warnings
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -40,15 +42,21 @@ def long_panel(units: int, waves: int = 10, leaving: float = 0.03) -> pd.DataFra
     return frame[wave < rng.geometric(leaving, size=units)[unit]] if leaving else frame
 
 
+def cpu_seconds(work: Callable[[], object]) -> float:
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
 def scaling() -> None:
     """Default fits, with their intervals, on ten waves with 3% drop-out a wave."""
     warnings.filterwarnings("ignore", "The .* rests on")
-    for units in (12_500, 25_000, 50_000, 100_000):
+    for units in (12_500, 100_000):
         panel = long_panel(units)
         for estimator in (gest, ltmle):
             fit = partial(estimator, "y ~ a + b + c | z", panel, id="id", time="wave")
             tracemalloc.start()
-            took = seconds(fit, 1)
+            took = cpu_seconds(fit)
             peak = tracemalloc.get_traced_memory()[1] / 1e6
             tracemalloc.stop()
             print(f"{estimator.__name__:6}{units:8,} units {took:6.2f} s {peak:6.0f} MB")
@@ -59,7 +67,7 @@ def waves() -> None:
     for count in (25, 50, 100, 200):
         panel = long_panel(500, count, leaving=0.4 / count)
         fit = partial(gest, "y ~ a + b + c | z", panel, id="id", time="wave")
-        few, all_lags = (seconds(partial(fit, max_lag=lag), 1) for lag in (3, None))
+        few, all_lags = (cpu_seconds(partial(fit, max_lag=lag)) for lag in (3, None))
         print(f"{count:4} waves: {few:6.2f} s with max_lag=3, {all_lags:6.2f} s without")
 
 
