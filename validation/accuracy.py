@@ -2,7 +2,8 @@
 
 With --data FOLDER, the cases acic and ihdp read FOLDER/acic2016 (x.csv.gz, and settings*.csv.gz
 with setting, row, z, y, mu0, mu1) and FOLDER/ihdp/ihdp.csv.gz (replication, row, z, y, mu0, mu1
-and covariates x1, x2, ...).
+and covariates x1, x2, ...). The case psid reads FOLDER/realcause/psid.csv.gz (eight covariates,
+effect, and z0, y0 to z9, y9). The method grf needs R.
 """
 
 import time
@@ -15,7 +16,9 @@ import numpy as np
 import pandas as pd
 
 import pybartcausal as pbc
+from r_compat import adapters
 from validation.designs import DESIGNS, Sample, smooth
+from validation.outcome_designs import SET_ASIDE, TUNING
 from validation.study import Scores, arguments, average_scores, replicate, report, row_scores
 
 METHODS: dict[str, Callable[..., Any]] = {
@@ -26,8 +29,14 @@ METHODS: dict[str, Callable[..., Any]] = {
     "s_learner": pbc.s_learner,
     "x_learner": pbc.x_learner,
     "linear": pbc.linear_interaction,
+    "grf": lambda formula, data, seed, n_jobs: adapters.grf(formula, data, seed=seed),
 }
-SIMULATED: dict[str, Callable[..., Sample]] = {**DESIGNS, "large": partial(smooth, n=50_000)}
+SIMULATED: dict[str, Callable[..., Sample]] = {
+    **DESIGNS,
+    **TUNING,
+    **SET_ASIDE,
+    "large": partial(smooth, n=50_000),
+}
 
 
 def simulated(design: str, seed: int) -> Sample:
@@ -37,6 +46,14 @@ def simulated(design: str, seed: int) -> Sample:
 @cache
 def benchmark(folder: Path, name: str) -> dict[int, Sample]:
     """The data sets of a public benchmark, by setting or replication."""
+    if name == "psid":
+        rows = pd.read_csv(folder / "realcause" / "psid.csv.gz")
+        return {
+            n: Sample(
+                rows.iloc[:, :8].assign(y=rows[f"y{n}"], z=rows[f"z{n}"]), rows["effect"].to_numpy()
+            )
+            for n in range(10)
+        }
     if name == "ihdp":
         rows, key = pd.read_csv(folder / "ihdp" / "ihdp.csv.gz"), "replication"
     else:
@@ -70,12 +87,12 @@ def score(
 
 
 if __name__ == "__main__":
-    parser = arguments(__doc__, [*SIMULATED, "acic", "ihdp"], 200)
+    parser = arguments(__doc__, [*SIMULATED, "acic", "ihdp", "psid"], 200)
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=["bcf", "bcf-paper"])
     parser.add_argument("--data", type=Path, help="the folder of the public benchmarks")
     given = parser.parse_args()
     chosen = {name: METHODS[name] for name in given.methods}
-    for case in given.cases or (["acic", "ihdp"] if given.data else DESIGNS):
+    for case in given.cases or (["acic", "ihdp", "psid"] if given.data else DESIGNS):
         seeds = list(range(given.first_seed, given.first_seed + given.replications))
         source = partial(simulated, case)
         if case not in SIMULATED:

@@ -14,6 +14,7 @@ from pybartcausal.cli.predictions import predictions
 from pybartcausal.design.columns.frames import Source
 from pybartcausal.design.formula.syntax import parse
 from pybartcausal.engine.jit import JitDisabledError
+from pybartcausal.families import FAMILIES
 from pybartcausal.fits.base import Fit
 from pybartcausal.fits.estimands import Estimands
 from pybartcausal.readers.labelled import Contents
@@ -85,6 +86,9 @@ def _print(summary: pbc.Summary, style: str) -> None:
 @options.column("--keep", "A further column to save, for report --by. Repeatable.", multiple=True)
 @click.option("--plausible-values", metavar="A,B,...", help="Columns that stand for the outcome.")
 @click.option("--trees", metavar="N[,N...]", help="The number of trees in each forest.")
+@click.option(
+    "--family", type=click.Choice(["auto", *FAMILIES]), help="The outcome's. [default: auto]"
+)
 @click.option("--preset", type=click.Choice(["default", "paper"]), help="The priors.")
 @options.sampling
 @click.option("--jobs", "n_jobs", type=int, help="Chains run at once. [default: every core]")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from validation.speed.contenders import BART, BCF, Contender
+from validation.speed.contenders import BART, BCF, VARIANCE_FOREST, Contender
 from validation.speed.problems import Problem, causal, regression
 
 
@@ -27,6 +27,8 @@ CASES = {
     "probit": Case(partial(regression, 10_000, binary=True), 1000, BART),
     "weights": Case(partial(regression, 10_000, weighted=True), 1000, BART),
     "wide": Case(partial(regression, 10_000, columns=1000), 1000, BART),
+    "variance-1000": Case(partial(regression, 1000, uneven=True), 2000, VARIANCE_FOREST),
+    "variance-10000": Case(partial(regression, 10_000, uneven=True), 1000, VARIANCE_FOREST),
     "bcf-500": Case(partial(causal, 500), 1000, BCF),
     "bcf-5000": Case(partial(causal, 5000), 500, BCF),
 }

@@ -7,7 +7,7 @@ prune. R's times are taken by R's own clock, so they leave out moving the data t
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -84,7 +84,7 @@ def bartz(problem: Problem, schedule: Schedule, seed: int) -> Fitted:
     return Fitted(predict)
 
 
-def stochtree(problem: Problem, schedule: Schedule, seed: int) -> Fitted:
+def stochtree(problem: Problem, schedule: Schedule, seed: int, variance_trees: int = 0) -> Fitted:
     """stochtree's MCMC without its grow-from-root start, and with the leaf variance fixed."""
     from stochtree import BARTModel, OutcomeModel
 
@@ -92,7 +92,7 @@ def stochtree(problem: Problem, schedule: Schedule, seed: int) -> Fitted:
     general = {"keep_every": schedule.thin, "random_seed": seed, "num_threads": 1}
     if problem.binary:
         general["outcome_model"] = OutcomeModel(outcome="binary", link="probit")
-        general["sample_sigma2_global"] = False
+    general["sample_sigma2_global"] = not (problem.binary or variance_trees)
     span = 6.0 if problem.binary else np.ptp(y) / y.std()
     leaves = {"sample_sigma2_leaf": False, "sigma2_leaf_init": float((span / 4) ** 2 / TREES)}
     model.sample(
@@ -104,6 +104,7 @@ def stochtree(problem: Problem, schedule: Schedule, seed: int) -> Fitted:
         num_mcmc=schedule.draws,
         general_params=general,
         mean_forest_params={"num_trees": TREES, "min_samples_leaf": 1, **leaves},
+        variance_forest_params={"num_trees": variance_trees},
     )
     scale = "probability" if problem.binary else "linear"
 
@@ -118,6 +119,11 @@ BART: dict[str, Contender] = {
     "dbarts": formula_call(adapters.dbarts, "predict", trees=TREES),
     "bartz": bartz,
     "stochtree": stochtree,
+}
+UNEVEN = replace(pbc.BartPrior.of("paper"), noise=pbc.NoisePrior(trees=20))
+VARIANCE_FOREST: dict[str, Contender] = {
+    "ours": formula_call(pbc.bart, "predict", trees=TREES, prior=UNEVEN, family="normal"),
+    "stochtree": partial(stochtree, variance_trees=UNEVEN.noise.trees),
 }
 BCF: dict[str, Contender] = {
     "ours": formula_call(pbc.bcf, "effects", preset="paper"),

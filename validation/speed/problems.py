@@ -35,12 +35,19 @@ def _friedman(rng: np.random.Generator, rows: int, columns: int) -> tuple[pd.Dat
 
 
 def regression(
-    rows: int, seed: int, columns: int = 10, binary: bool = False, weighted: bool = False
+    rows: int,
+    seed: int,
+    columns: int = 10,
+    binary: bool = False,
+    weighted: bool = False,
+    uneven: bool = False,
 ) -> Problem:
-    """Friedman's function with noise of sd 1, or a probit of it."""
+    """Friedman's function with noise of sd 1 or an `uneven` one, or a probit of it."""
     rng = np.random.default_rng(seed)
     frame, mean = _friedman(rng, rows, columns)
     noise, options = rng.normal(size=len(mean)), {}
+    if uneven:
+        noise *= np.exp(2 * frame["x5"].to_numpy() - 1) * (1 + (frame["x0"].to_numpy() > 0.7))
     if weighted:
         frame["w"], options = rng.gamma(4, 0.25, len(mean)), {"precision_weights": "w"}
         noise /= np.sqrt(frame["w"].to_numpy())
