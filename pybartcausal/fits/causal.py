@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pybartcausal.fits.cross_section import CrossSectionFit
 from pybartcausal.fits.estimands import Estimands
-from pybartcausal.fits.family_summary import family_lines
+from pybartcausal.fits.family_summary import family_lines, parameter_table
 from pybartcausal.posterior.averages import ratio
 from pybartcausal.posterior.convergence import warn_if_poor
 from pybartcausal.posterior.draws import Posterior
@@ -79,8 +79,7 @@ class CausalFit(CrossSectionFit, Estimands):
         """The average effects with their diagnostics, the rows used, overlap and the noise."""
         effects, _ = self._effect_tables(level, np.zeros(len(self.data), np.intp), 1)
         tables = {"effects": effects, "doubly_robust": self.doubly_robust(level).iloc[:1]}
-        if self.scalars:
-            tables["parameters"] = self.parameters().table(level)
+        tables |= parameter_table(self, level)
         return Summary(
             title=f"{self.title}: {self.call.formula}",
             lines=(

@@ -13,15 +13,19 @@ from pybartcausal.design import Table
 from pybartcausal.design.row_options import RowOption
 from pybartcausal.explain.product_shapley import Players
 from pybartcausal.explain.row_sets import RowSet
-from pybartcausal.fits.base import Fit
-from pybartcausal.fits.family_summary import family_lines
+from pybartcausal.fits.base import Fit, split_shares
+from pybartcausal.fits.family_summary import family_lines, shown_scalars
 from pybartcausal.fits.predictive import Predictive
 from pybartcausal.posterior.convergence import warn_if_poor
 from pybartcausal.posterior.draws import Posterior
 from pybartcausal.posterior.summary import Summary
 from pybartcausal.posterior.surface_draws import SurfacePosterior
+from pybartcausal.predictors.forest import TreePart
+from pybartcausal.predictors.linear import LinearPart
 from pybartcausal.predictors.propensity import PropensityModel
 from pybartcausal.predictors.surface import Surface
+
+_ROWS_COMPARED = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -127,11 +131,25 @@ class CrossSectionFit(Fit):
 class BartFit(CrossSectionFit):
     """A fitted regression. Its quantities are `"outcome"` and, before any link, `"latent"`."""
 
+    def importance(self) -> pd.DataFrame:
+        """Each input's share of each forest (inputs × forests): that of its splits.
+
+        Linear terms beside a forest stand for the splits that they save. Each gets a share in
+        proportion to its sd over the rows, and the forest's own sd is shared out by splits.
+        """
+        shares, rows = super().importance(), np.linspace(0, len(self.data) - 1, _ROWS_COMPARED)
+        table = self.training_inputs.take(np.unique(rows.astype(int)))
+        for name, forest in self.forests.items():
+            if lines := _lines_beside(forest, self.surfaces.values()):
+                trees = Surface.of([forest]).mean(table, self.chains.total)
+                shares[name] = (shares[name] * trees.std()).add(lines.sds(table), fill_value=0.0)
+        return split_shares(shares / shares.sum().replace(0, 1))
+
     def summary(self, level: float = 0.95) -> Summary:
         """The mean prediction, the noise, the fit to the data and the most used inputs."""
-        predicted, used = self.predict(), self.used
-        draws = np.column_stack([self._mean_prediction(), *self.scalars.values()])
-        table = Posterior.of(draws, ["mean", *self.scalars], self.chains, "").table(level)
+        predicted, used, scalars = self.predict(), self.used, shown_scalars(self)
+        draws = np.column_stack([self._mean_prediction(), *scalars.values()])
+        table = Posterior.of(draws, ["mean", *scalars], self.chains, "").table(level)
         quality = self.family.quality(self.y[used], predicted.mean().to_numpy()[used])
         return Summary(
             title=f"{self.title}: {self.call.formula}",
@@ -146,6 +164,12 @@ class BartFit(CrossSectionFit):
             notes=(*self.notes, *warn_if_poor(table["r_hat"].iloc[:1], self._mixing_cause)),
             captions={
                 "parameters": f"Model of {self._outcome_words()}, with {100 * level:g}% intervals",
-                "importance": "Share of splits, for the most used inputs",
+                "importance": "Share of the model, for the most used inputs",
             },
         )
+
+
+def _lines_beside(forest: TreePart, surfaces: Iterable[Surface]) -> LinearPart | None:
+    sums = ([addend.source for addend in surface.addends] for surface in surfaces)
+    parts = next((own for own in sums if forest in own), [])
+    return next((part for part in parts if isinstance(part, LinearPart)), None)

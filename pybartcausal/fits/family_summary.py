@@ -1,6 +1,8 @@
 """What a summary says of a fit's family, its noise and any wild values."""
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 from pybartcausal.design.errors import in_rows
 from pybartcausal.families import wild_values
@@ -10,6 +12,16 @@ from pybartcausal.fits.predictive import Predictive
 
 _UNITS_READ = 2000
 _WILD_SDS = 5
+
+
+def shown_scalars(fit: Fit) -> dict[str, NDArray]:
+    """The parameters for a summary's table. Wild values have a line of their own."""
+    return {k: draws for k, draws in fit.scalars.items() if not k.startswith(wild_values.COUNT)}
+
+
+def parameter_table(fit: Fit, level: float) -> dict[str, pd.DataFrame]:
+    names = list(shown_scalars(fit))
+    return {"parameters": fit.parameters().table(level).loc[names]} if names else {}
 
 
 def family_lines(fit: Fit) -> list[str]:

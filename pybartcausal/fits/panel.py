@@ -15,7 +15,7 @@ from pybartcausal.design.panel.history import by_wave, entry_waves
 from pybartcausal.design.panel_inputs import later_rows
 from pybartcausal.explain.row_sets import RowSet
 from pybartcausal.fits.base import split_shares
-from pybartcausal.fits.family_summary import family_lines
+from pybartcausal.fits.family_summary import family_lines, parameter_table
 from pybartcausal.fits.panel_rows import PanelRows
 from pybartcausal.posterior.averages import Average
 from pybartcausal.posterior.convergence import warn_if_poor
@@ -277,7 +277,7 @@ class LongitudinalFit(PanelRows):
             f"{((panel.row_of >= 0).sum(axis=0) <= last - entry).sum():,} skipped a wave"
         )
         r_hat = pd.concat([effects["r_hat"], by_wave["r_hat"].rename(f"{panel.time} {{}}".format)])
-        noise = {"parameters": self.parameters().table(level)} if self.scalars else {}
+        noise = parameter_table(self, level)
         if self.family.link == "identity":
             noise = {"noise": self.noise().iloc[:, :11]}
         timing = (

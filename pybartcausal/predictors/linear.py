@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from pybartcausal.design import Table
@@ -102,6 +103,12 @@ class LinearPart:
     @property
     def inputs(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for column in self.columns for name in column.inputs))
+
+    def sds(self, table: Table) -> pd.Series:
+        """For each input, the sd over the rows of what its columns add, at the posterior mean."""
+        slopes = self.coefficients.mean(axis=0)[int(self.intercept) :, None]
+        terms = pd.DataFrame(slopes * design_matrix(self.columns, table, False)[:, : table.rows])
+        return terms.groupby(np.array([c.input for c in self.columns])).sum().std(axis=1, ddof=0)
 
     def at(self, table: Table) -> NDArray:
         design = design_matrix(self.columns, table, self.intercept)[:, : table.rows]
