@@ -45,7 +45,7 @@ def test_wage_panel():
     table = run("wage_panel")["estimates"]
     estimate, sd = table.loc["lbcf"]
     assert estimate == pytest.approx(table.loc["last year adjusted", "estimate"], abs=sd)
-    assert table.loc["pooled", "estimate"] > estimate + 4 * sd
+    assert table.loc["pooled", "estimate"] > estimate + 3 * sd
 
 
 def test_hsls(tmp_path):

@@ -69,7 +69,8 @@ estimates.round(3)
 # %% [markdown]
 # ## By year
 #
-# The years' effects share a prior, so each borrows strength from the others.
+# Each year's average is corrected by that year's own residuals, so its interval is wider than the
+# overall one.
 
 # %%
 ax = plots.subgroups(fit, "year")

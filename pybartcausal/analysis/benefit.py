@@ -51,7 +51,7 @@ def who_benefits(
     for number, (own, _) in enumerate(leaves):
         cell[own] = number
     paths = [path or ("everyone",) for _, path in leaves]
-    posterior = cell_effects(fit, cell, pd.Index(map(" and ".join, paths), name="group"))
+    posterior = cell_effects(fit, cell, pd.Index(map(" and ".join, paths), name="group"), "model")
     table = posterior.to_frame(level).assign(share=[weights[own].sum() for own, _ in leaves])
     table["positive"] = (posterior.draws > 0).mean(axis=(0, 1))
     explained = table["share"] @ [grower.mean(own) ** 2 for own, _ in leaves] / variance

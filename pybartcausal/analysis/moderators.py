@@ -21,14 +21,20 @@ MAX_COEFFICIENTS = 2000
 
 
 def effect_curve(
-    fit: Fit, x: Any, by: Any = None, *, bins: int = 12, level: float = 0.95
+    fit: Fit,
+    x: Any,
+    by: Any = None,
+    *,
+    bins: int = 12,
+    level: float = 0.95,
+    method: str | None = None,
 ) -> Result:
     """The average effect along `x`, within each level of `by`.
 
     Each is a column's name or a value per row, and `by` may be a tuple of them. A number with over
     `bins` values is cut at its quantiles, and each bin stands at its mean. Other covariates differ
     along the curve as they do in the data; `partial_dependence` holds them still.
-    The result has `curves` and their `posterior`.
+    `method` is as for `ate`. The result has `curves` and their `posterior`.
     """
     fit = causal(fit)
     along = labels_of(fit, x, "x").reset_index(drop=True)
@@ -46,7 +52,7 @@ def effect_curve(
     sizes = cells.size()
     if not 1 <= len(sizes) <= MAX_CELLS:
         raise DataError(f"x and by make {len(sizes):,} groups; there must be 1 to {MAX_CELLS:,}.")
-    posterior = cell_effects(fit, cells.ngroup().fillna(-1).to_numpy(int), sizes.index)
+    posterior = cell_effects(fit, cells.ngroup().fillna(-1).to_numpy(int), sizes.index, method)
     table = posterior.to_frame(level).assign(rows=sizes.to_numpy())
     lines, outer = {"": table}, list(range(len(specs)))
     if specs:

@@ -2,11 +2,12 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from pybartcausal.fits.estimands import Question
 from pybartcausal.plots.labels import EffectFit
-from pybartcausal.posterior.averages import ratio, weighted_sums
 from pybartcausal.posterior.draws import Posterior
 
 
@@ -25,7 +26,10 @@ def labels_of(fit: EffectFit, spec: Any, what: str) -> pd.Series:
     return fit._labels_of(spec, what).iloc[fit.effect_rows]
 
 
-def cell_effects(fit: EffectFit, cell: NDArray, index: pd.Index) -> Posterior:
-    """The average effect in each cell, within each draw. Rows in cell -1 are left out."""
-    sums = weighted_sums(fit.effects(), cell, len(index), weights_of(fit) * (cell >= 0))
-    return Posterior.of(ratio(*sums), index, fit.chains, "average effects")
+def cell_effects(fit: EffectFit, cell: NDArray, index: pd.Index, method: str | None) -> Posterior:
+    """The average effect in each cell, by a `method` of `ate`. Rows in cell -1 are left out."""
+    question = Question(
+        weights_of(fit), fit.estimable, np.where(fit.estimable, cell, -1), len(index)
+    )
+    draws, _ = fit._average_draws("effect", question, "sample", fit._corrects(method))
+    return Posterior.of(draws, index, fit.chains, "average effects")

@@ -10,10 +10,7 @@ from numpy.typing import NDArray
 from pybartcausal.fits.cross_section import CrossSectionFit
 from pybartcausal.fits.estimands import Estimands
 from pybartcausal.fits.family_summary import family_lines, parameter_table
-from pybartcausal.posterior.averages import ratio
-from pybartcausal.posterior.convergence import warn_if_poor
 from pybartcausal.posterior.draws import Posterior
-from pybartcausal.posterior.intervals import normal_table
 from pybartcausal.posterior.summary import Summary
 
 
@@ -39,29 +36,13 @@ class CausalFit(CrossSectionFit, Estimands):
         values = self.training_inputs[self.row_options["propensity"].name]
         return pd.Series(values, self.data.index, name="propensity")
 
-    def doubly_robust(self, level: float = 0.95) -> pd.DataFrame:
-        """The ATE, ATT and ATC by augmented inverse-probability weighting, with normal intervals.
+    def _quantity(self, of: str) -> Posterior:
+        return self.posterior(of)
 
-        It corrects the posterior means by their weighted residuals, so it is consistent if either
-        the outcome model or the propensity is right. Its target is the population.
-        """
-        treatment, arm = self.treatment, self._arms()
-        survey = self._survey_weights(self.effect_rows)
-        chance, effect = treatment.bounded(self.propensity.to_numpy()), self.effects().mean()
-        residual = np.where(self.used, self.y - self.predict().mean().to_numpy(), 0.0)
-        inverse = survey * self.used * treatment.inverse_weights(arm, chance)
-        estimates, errors = {}, []
-        for (name, arms), tilt in zip(
-            treatment.estimands.items(), (1.0, chance, 1 - chance), strict=True
-        ):
-            weights, own = survey * np.isin(arm, arms), inverse * tilt
-            weights, own = ratio(weights, weights.sum()), ratio(own, own.sum(axis=1, keepdims=True))
-            parts = weights * effect.to_numpy()
-            estimates[name.upper()] = treatment.doubly_robust_score(parts, residual, own).sum()
-            centred = parts - weights * parts.sum(), residual - (own @ residual) @ (own > 0)
-            errors.append(self.units.standard_error(treatment.doubly_robust_score(*centred, own)))
-        table = normal_table(pd.Series(estimates), np.array(errors), level)
-        return table.rename_axis(columns=treatment.contrast)
+    def _corrects(self, method: str | None = None) -> bool:
+        """Least squares shrinks nothing, and is left as it is."""
+        linear = method is None and self.call.estimator == "linear_interaction"
+        return not linear and super()._corrects(method)
 
     def _scalar_by_row(self, name: str, frame: pd.DataFrame) -> tuple[NDArray, NDArray]:
         if name in self.scalars:
@@ -77,25 +58,23 @@ class CausalFit(CrossSectionFit, Estimands):
 
     def summary(self, level: float = 0.95) -> Summary:
         """The average effects with their diagnostics, the rows used, overlap and the noise."""
-        effects, _ = self._effect_tables(level, np.zeros(len(self.data), np.intp), 1)
-        tables = {"effects": effects, "doubly_robust": self.doubly_robust(level).iloc[:1]}
+        headlines = self._effect_tables(level, np.zeros(len(self.data), np.intp), [])
+        robust = self._population_table(["ate"], level)
+        tables = {"effects": headlines.effects, "doubly_robust": robust}
         tables |= parameter_table(self, level)
         return Summary(
             title=f"{self.title}: {self.call.formula}",
             lines=(
                 self._rows_line(),
                 *self._arm_lines(),
+                *headlines.lines,
                 *family_lines(self),
                 self._sampling_line(),
             ),
             tables=tables,
-            notes=(
-                *self.notes,
-                *self._overlap_notes(),
-                *warn_if_poor(effects["r_hat"], self._mixing_cause),
-            ),
+            notes=(*self.notes, *headlines.notes),
             captions={
                 "effects": self._effect_caption(level),
-                "doubly_robust": "Doubly robust check (population average)",
+                "doubly_robust": "Doubly robust average for the population",
             },
         )

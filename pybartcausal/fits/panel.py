@@ -11,14 +11,15 @@ from numpy.typing import NDArray
 
 from pybartcausal.design import Panel, Table
 from pybartcausal.design.formula.terms import split
-from pybartcausal.design.panel.history import by_wave, entry_waves
+from pybartcausal.design.panel.history import entry_waves
 from pybartcausal.design.panel_inputs import later_rows
 from pybartcausal.explain.row_sets import RowSet
 from pybartcausal.fits.base import split_shares
+from pybartcausal.fits.estimands import Question
 from pybartcausal.fits.family_summary import family_lines, parameter_table
+from pybartcausal.fits.innovations import forecasts, innovations
 from pybartcausal.fits.panel_rows import PanelRows
 from pybartcausal.posterior.averages import Average
-from pybartcausal.posterior.convergence import warn_if_poor
 from pybartcausal.posterior.draws import Posterior
 from pybartcausal.posterior.summary import Summary
 from pybartcausal.predictors.forest import TreePart
@@ -213,8 +214,15 @@ class LongitudinalFit(PanelRows):
 
     def average_growth(self, by: Any = None, *, target: str = "sample") -> Average:
         """The mean growth without treatment; `by` and `target` are as for `ate`."""
-        keep = self._has("growth")
-        return self._average(self.growth(), self.effect_rows, keep, by, target, "growth")
+        whole, rows = self._has("growth"), self.effect_rows
+        cell, index = self._groups(by, "growth")
+        question = Question(whole * self._survey_weights(rows), whole, cell, len(index))
+        self._check_average(question, target, "growth")
+        draws = self._plain_draws("growth", question, target)
+        return self._as_average(draws, index, question, f"the {target} growth")
+
+    def _quantity(self, of: str) -> Posterior:
+        return self.posterior(of)
 
     def importance(self, by_wave: bool = False) -> pd.DataFrame:
         """The share of splits on each variable, in the baseline, growth and effect forests.
@@ -243,14 +251,19 @@ class LongitudinalFit(PanelRows):
         ).wave
 
     def _innovations(self, residual: NDArray) -> NDArray:
-        panel, covariance = self.layout, self.covariance.mean(axis=0)
-        wide = by_wave(residual, panel)
-        patterns, pattern = np.unique(~np.isnan(wide), axis=1, return_inverse=True)
-        for number, seen in enumerate(patterns.T):
-            root = np.linalg.cholesky(covariance[np.ix_(seen, seen)])
-            cells = np.ix_(seen, pattern.ravel() == number)
-            wide[cells] = np.linalg.solve(root / np.diag(root), wide[cells])
-        return wide[panel.wave, panel.unit]
+        return innovations(residual, self.layout, self.covariance.mean(axis=0))
+
+    def _forecasts(self) -> tuple[NDArray, Posterior]:
+        frames = (with_outcome(self.data, self.recipe.formula, own.column) for own in self.members)
+        outcomes = np.array([self.recipe.read_outcome(frame, self.layout) for frame in frames])
+        return forecasts(outcomes, self.predict(), self.layout, self.covariance.mean(axis=0))
+
+    def _noise_variance(self, squares: NDArray) -> NDArray:
+        """Earlier residuals foretell some noise, so each wave's is scaled to its `squares`."""
+        rows = self.effect_rows
+        variance = super()._noise_variance(squares)[rows]
+        shares = pd.Series(squares / variance).groupby(self.layout.wave[rows]).transform("mean")
+        return variance * shares.to_numpy()
 
     def noise(self) -> pd.DataFrame:
         """Each wave's noise `sd` and its correlation with each wave, on the link's scale."""
@@ -265,8 +278,8 @@ class LongitudinalFit(PanelRows):
     def summary(self, level: float = 0.95) -> Summary:
         """The average effects overall and by wave, growth, the rows used, and the noise."""
         panel, waves = self.layout, len(self.layout.times) - 1
-        effects, by_wave = self._effect_tables(level, panel.wave[self.effect_rows] - 1, waves)
-        by_wave.index = panel.times[1:]
+        labels = [f"{panel.time} {time}" for time in panel.times[1:]]
+        headlines = self._effect_tables(level, panel.wave[self.effect_rows] - 1, labels)
         growth = self.average_growth(pd.Series(panel.wave, self.data.index)).table(level)
         growth.index = panel.times[growth.index]
         last = len(panel.times) - 1 - np.argmax(panel.row_of[::-1] >= 0, axis=0)
@@ -276,7 +289,6 @@ class LongitudinalFit(PanelRows):
             f"{(entry > 0).sum():,} came late, {(last < waves).sum():,} left early, "
             f"{((panel.row_of >= 0).sum(axis=0) <= last - entry).sum():,} skipped a wave"
         )
-        r_hat = pd.concat([effects["r_hat"], by_wave["r_hat"].rename(f"{panel.time} {{}}".format)])
         noise = parameter_table(self, level)
         if self.family.link == "identity":
             noise = {"noise": self.noise().iloc[:, :11]}
@@ -291,21 +303,17 @@ class LongitudinalFit(PanelRows):
                 panel.in_order(),
                 self._rows_line(),
                 *self._arm_lines(),
+                *headlines.lines,
                 *family_lines(self),
                 self._sampling_line(),
             ),
             tables={
-                "effects": effects,
-                "waves": by_wave,
+                "effects": headlines.effects,
+                "waves": headlines.waves.set_axis(panel.times[1:]),
                 "growth": growth,
                 **noise,
             },
-            notes=(
-                timing,
-                *self.notes,
-                *self._overlap_notes(),
-                *warn_if_poor(r_hat, self._mixing_cause),
-            ),
+            notes=(timing, *self.notes, *headlines.notes),
             captions={
                 "effects": self._effect_caption(level),
                 "waves": "ATE by wave, on that wave's outcome",

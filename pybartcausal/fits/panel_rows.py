@@ -74,9 +74,9 @@ class PanelRows(Estimands):
                 data[label] = self._labels_of(data[label], str(label))
         return data
 
-    def _cells(self, by: Any, rows: NDArray) -> tuple[NDArray, pd.Index]:
+    def _levels(self, by: Any, rows: NDArray) -> tuple[NDArray, pd.Index]:
         if not (isinstance(by, str) and by == self.layout.time):
-            return super()._cells(by, rows)
+            return super()._levels(by, rows)
         waves, cell = np.unique(self.layout.wave[rows], return_inverse=True)
         return cell, self.layout.times[waves]  # in the order of time, which text may not sort in
 

@@ -1,5 +1,6 @@
 """Weighted averages over rows, taken within each draw."""
 
+from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
 
@@ -85,6 +86,43 @@ def weighted_sums(
     return sums, masses
 
 
+def linear_sums(posterior: Posterior, sums: Sequence[tuple[NDArray, NDArray]]) -> NDArray:
+    """Draws × sums, each over some items with weights of any sign. They may share items."""
+    from scipy.sparse import csc_array
+
+    if isinstance(posterior, SurfacePosterior) and posterior.has_shortcut(len(sums)):
+        return np.column_stack([posterior.total(*own) for own in sums])
+    items, weights = map(np.concatenate, zip(*sums, strict=True))
+    starts = np.cumsum([0, *(len(own) for own, _ in sums)])
+    matrix = csc_array((weights, items, starts), (len(posterior), len(sums))).tocsr()
+    out = np.zeros((len(sums), posterior.chains.total))
+    for positions, block in posterior.blocks():
+        own = matrix[positions]
+        present = np.unique(own.indices)
+        out[present] += own[:, present].T @ block.T
+    return out.T
+
+
+def moments(posterior: Posterior) -> tuple[NDArray, NDArray]:
+    """Each item's posterior mean and variance. Among rows enough for a shortcut, the variance is
+    slight beside the noise of a row, and is given as zero."""
+    means, variances = np.zeros((2, len(posterior)))
+    if isinstance(posterior, SurfacePosterior) and posterior.has_shortcut():
+        return posterior.mean().to_numpy(), variances
+    for positions, block in posterior.blocks():
+        means[positions], variances[positions] = block.mean(axis=0), block.var(axis=0)
+    return means, variances
+
+
 def ratio(sums: NDArray, masses: NDArray) -> NDArray:
     """Averages from `weighted_sums`; missing for an empty cell."""
     return sums / np.where(masses > 0, masses, np.nan)
+
+
+def log_normal_ratio(above: NDArray, below: NDArray) -> NDArray:
+    """Draws of a ratio of positive means, whose log is linear in their draws (the delta method).
+
+    It stays positive even where a draw of either mean does not.
+    """
+    top, bottom = above.mean(axis=0), below.mean(axis=0)
+    return top / bottom * np.exp(above / top - below / bottom)

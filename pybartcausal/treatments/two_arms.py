@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from pybartcausal.arguments import check_choice
 from pybartcausal.families import BINARY, Family
 from pybartcausal.predictors.surface import Surface
 
@@ -42,6 +43,13 @@ class TwoArms:
 
     def codes(self, z: NDArray) -> NDArray:
         return np.nan_to_num(z, nan=UNKNOWN).astype(np.intp)
+
+    def tilt(self, estimand: str, codes: NDArray, propensity: NDArray) -> NDArray:
+        """Each row's weight in an average. `"ato"` favours rows that might be in either arm."""
+        check_choice("estimand", estimand, [*self.estimands, "ato"])
+        if estimand == "ato":
+            return propensity * (1 - propensity)
+        return 1.0 * np.isin(codes, self.estimands[estimand])
 
     def loading(self, arm: int) -> NDArray:
         """The loading (arms × one wave) of a term that is that arm's alone."""

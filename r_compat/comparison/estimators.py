@@ -77,7 +77,7 @@ def least_squares(fit: CausalFit) -> Judged:
     effect, survey = answer["treated"] - answer["control"], fit.column("survey_weights")
     survey = np.ones(len(effect)) if survey is None else survey[used]
     arms = {"ate": survey, "att": survey * fit.z[used], "atc": survey * (1 - fit.z[used])}
-    ours = pd.concat([fit.ate(name, subset=used).to_frame() for name in arms])
+    ours = pd.concat([fit.ate(name, subset=used, method="model").to_frame() for name in arms])
     theirs = pd.Series([np.average(effect, weights=own) for own in arms.values()], ours.index)
     notes = [
         "R's side is lm(y ~ x * z). It has one noise variance and we two, so sds are left out."

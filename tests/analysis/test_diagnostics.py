@@ -9,11 +9,17 @@ pytestmark = pytest.mark.filterwarnings("ignore::pybartcausal.ConvergenceWarning
 analysis = pbc.analysis
 
 
-@pytest.mark.parametrize("kind", ["bart", "bcf paper", "plausible"])
+@pytest.mark.parametrize("kind", ["bart", "bcf paper"])
 def test_convergence_agrees_with_the_summary(kind):
     found = analysis.convergence(fit_of(kind)).quantities.iloc[0]
     expected = next(iter(fit_of(kind).summary().tables.values())).iloc[0]
     pd.testing.assert_series_equal(found, expected[found.index], check_index=False)
+
+
+def test_convergence_is_that_of_the_average_before_its_correction():
+    found = analysis.convergence(fit_of("plausible")).quantities.iloc[0]
+    expected = fit_of("plausible").ate(method="model").table().iloc[0]
+    np.testing.assert_allclose(found, expected[found.index])
 
 
 def test_weighting_by_the_true_propensity_restores_balance():

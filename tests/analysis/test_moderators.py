@@ -28,12 +28,12 @@ def test_each_draw_gets_its_own_weighted_regression():
 @pytest.mark.parametrize("kind", CAUSAL_KINDS)
 def test_groups_recombine_to_the_average_effect(kind):
     fit = fit_of(kind)
-    average, groups = fit.ate().mean().iloc[0], analysis.who_benefits(fit).groups
+    average, groups = fit.ate(method="model").mean().iloc[0], analysis.who_benefits(fit).groups
     assert groups["share"] @ groups["estimate"] == pytest.approx(average)
     assert groups["share"].min() >= 0.1 - 1e-9
     if kind != "bcf paper":
         curves = analysis.effect_curve(
-            fit, *(("U", "time") if fit.layout else ("a", ("g", "z")))
+            fit, *(("U", "time") if fit.layout else ("a", ("g", "z"))), method="model"
         ).curves
         assert np.average(curves["estimate"], weights=curves["rows"]) == pytest.approx(average)
 

@@ -1,4 +1,4 @@
-"""Averages of effects against the same sums written out over the draws."""
+"""Plain averages of effects against the same sums written out over the draws."""
 
 import numpy as np
 import pandas as pd
@@ -24,12 +24,12 @@ def by_hand(fitted, rows):
 
 @pytest.mark.parametrize("estimand", ROWS)
 def test_an_estimand_averages_its_rows_within_each_draw(fitted, estimand):
-    expected, found = by_hand(fitted, ROWS[estimand]), fitted.ate(estimand)
+    expected, found = by_hand(fitted, ROWS[estimand]), fitted.ate(estimand, method="model")
     np.testing.assert_allclose(found.draws[..., 0], expected)
     limits = found.to_frame(0.8)[["lower", "upper"]].iloc[0]
     np.testing.assert_allclose(limits, np.quantile(expected, [0.1, 0.9]))
     in_summary = fitted.summary(0.8).effects.loc[estimand.upper()]
-    np.testing.assert_allclose(in_summary, found.table(0.8).iloc[0], rtol=0.01)
+    np.testing.assert_allclose(in_summary, fitted.ate(estimand).table(0.8).iloc[0], rtol=0.01)
 
 
 def test_those_who_gain_more_are_treated_more(fitted):
@@ -38,7 +38,7 @@ def test_those_who_gain_more_are_treated_more(fitted):
 
 
 def test_subsets_trimming_and_groups_combine(fitted):
-    found = fitted.ate("att", by="kind", trim=0.35, subset="young")
+    found = fitted.ate("att", by="kind", trim=0.35, subset="young", method="model")
     rows = ROWS["att"] & DATA["p"].between(0.35, 0.65) & DATA["young"]
     assert found.rows.tolist() == rows.tolist()
     for at, kind in enumerate(found.index):
@@ -49,9 +49,9 @@ def test_subsets_trimming_and_groups_combine(fitted):
 def test_groups_recombine_to_the_total_even_with_missing_labels(fitted):
     labels = fitted.data["kind"].mask(fitted.data["x2"] == 0)
     masses = DATA["w"].groupby(labels.to_numpy()[-300:], dropna=False).sum()
-    groups = fitted.ate(by=labels).draws
+    groups = fitted.ate(by=labels, method="model").draws
     np.testing.assert_allclose(
-        groups @ masses.to_numpy() / masses.sum(), fitted.ate().draws[..., 0]
+        groups @ masses.to_numpy() / masses.sum(), fitted.ate(method="model").draws[..., 0]
     )
 
 
@@ -87,7 +87,10 @@ def test_the_population_target_adds_the_spread_of_sampling_the_rows(fitted):
         ({"estimand": "cate"}, "cate"),
         ({"by": "knid"}, "Did you mean 'kind'"),
         ({"by": [1, 2]}, "by has 2 values"),
+        ({"by": ["kind", "knid"]}, "Did you mean 'kind'"),
         ({"target": "world"}, "world"),
+        ({"method": "aipw"}, "'corrected' or 'model'"),
+        ({"scale": "log"}, "'difference' or 'ratio'"),
         ({"trim": 0.5}, "trim"),
         ({"subset": "x2"}, "true or false"),
     ],
@@ -157,12 +160,14 @@ def test_groups_and_subsets_may_be_made_from_the_effects(fitted):
     effects = fitted.effects().mean()
     large = effects > effects.median()
     expected = by_hand(fitted, large.to_numpy())
-    np.testing.assert_allclose(fitted.ate(by=large).draws[..., 1], expected)
-    np.testing.assert_allclose(fitted.ate(subset=large.to_numpy()).draws[..., 0], expected)
+    np.testing.assert_allclose(fitted.ate(by=large, method="model").draws[..., 1], expected)
+    np.testing.assert_allclose(
+        fitted.ate(subset=large.to_numpy(), method="model").draws[..., 0], expected
+    )
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_an_arm_without_survey_weight_has_no_average():
     summary = fit("bcf", DATA, survey_weights=1 - DATA["z"]).summary()
-    assert summary.effects["estimate"].isna().tolist() == [False, True, False]
+    assert summary.effects["estimate"].isna().all()
     assert summary.doubly_robust["estimate"].isna().all()

@@ -1,5 +1,7 @@
 """`lbcf` on panels as they come: unsorted, ragged, weighted and with plausible values."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -104,7 +106,7 @@ def test_a_wave_with_one_arm_gets_no_number(arm):
     lost = DATA.loc[DATA["t"] > 1, "t"] == 3
     assert fitted.effects().mean().isna().equals(lost)
     assert fitted.ate(by="t").mean().isna().tolist() == [False, True, False]
-    np.testing.assert_allclose(fitted.ate().mean(), fitted.effects().mean().mean())
+    np.testing.assert_allclose(fitted.ate(method="model").mean(), fitted.effects().mean().mean())
     assert fitted.growth().mean().isna().equals(lost & (arm != 0))
     assert "not estimable in t 3" in report(fitted)
 
@@ -119,7 +121,8 @@ def test_survey_weights_may_differ_by_wave_and_change_only_the_averages():
     weighted, plain = fit_panel(DATA.assign(w=weights), survey_weights="w"), fit_panel(DATA)
     assert same(weighted.effects(), plain.effects())
     weights = weights.dropna().to_numpy().reshape(-1, 3)
-    for average, rows in ((weighted.ate, plain.effects), (weighted.average_growth, plain.growth)):
+    ate = partial(weighted.ate, method="model")
+    for average, rows in ((ate, plain.effects), (weighted.average_growth, plain.growth)):
         draws = rows().draws.reshape(2, 20, -1, 3)
         np.testing.assert_allclose(average(by="t").draws, (draws * weights).sum(2) / weights.sum(0))
         np.testing.assert_allclose(

@@ -112,7 +112,9 @@ def test_poor_mixing_of_the_effect_is_reported(name):
     data = people(20_000, noise=0.01, effect=lambda d: 5 * (d["x2"] % 2) * np.sin(5 * d["x1"]))
     fitted = fit(name, data, chains=4, burn=5)
     with pytest.warns(pbc.ConvergenceWarning, match="R-hat is .* for "):
-        effects = fitted.summary().effects
+        fitted.summary()
+    with pytest.warns(pbc.ConvergenceWarning, match="R-hat is .* for ATE"):
+        effects = fitted.ate(method="model").diagnostics()
     assert effects["r_hat"].max() > 1.1
     assert effects["ess"].min() < 40
 

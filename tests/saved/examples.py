@@ -115,7 +115,7 @@ def answers(fit):
             new = new.assign(x=np.linspace(-1, 1, 12))
         found = {"new": fit.predict(new).to_frame(), "fitted": fit.predict().mean().iloc[:12]}
         if hasattr(fit, "ate"):
-            found |= {"ate": fit.ate().to_frame(), "effects": fit.effects(new).mean()}
+            found |= {"ate": fit.ate(method="model").to_frame(), "effects": fit.effects(new).mean()}
     return {name: values.to_numpy().ravel().tolist() for name, values in found.items()}
 
 

@@ -13,11 +13,14 @@ PROPENSITY_SLOPE = 0.1
 ask for it: where the other terms suffice, an overfitted propensity would take up some effect."""
 
 
-def add_propensity_slopes(term: TermBuilder, score: str, covariates: Sequence[str]) -> None:
-    """One slope on the regression of the propensity `score` on `covariates`, and one on the rest.
+def add_propensity_slopes(
+    term: TermBuilder, score: str, treatment: str, covariates: Sequence[str]
+) -> None:
+    """One slope on the treatment's regression on `covariates`, and one on what they leave of the
+    propensity `score`.
 
-    The rest holds what the propensity's trees overfitted, which is a part of the treatment. Under
-    one slope, strong linear confounding would make the outcome load on that too.
+    That rest holds what the propensity's model overfitted, which is a part of the treatment. Under
+    one slope on the whole, strong linear confounding would make the outcome load on that too.
     """
     from scipy.sparse.linalg import LinearOperator, lsqr
 
@@ -36,13 +39,13 @@ def add_propensity_slopes(term: TermBuilder, score: str, covariates: Sequence[st
         lambda values: np.einsum("cr,r->c", design, values),
         dtype=float,
     )
-    # The ridge matters only with about as many columns as rows, where nothing would be left over.
-    slopes = lsqr(regressors, whole, damp=np.sqrt(len(lines)), iter_lim=30)[0]
-    linear = regressors @ slopes
-    if np.isclose(linear @ linear, 0):
-        term.linear([score], scales[0])
-        return
-    slopes *= (whole @ linear) / (linear @ linear)
-    linear = regressors @ slopes
-    spreads = np.maximum([[linear.std()], [(whole - linear).std()]], 0.01)
-    term.indices(own + lines, np.array([[0, *slopes], [1, *-slopes]]) / spreads, scales)
+    # The ridge matters only with about as many columns as rows, where the fit would be exact.
+    linear, explained = (
+        lsqr(regressors, values, damp=np.sqrt(len(lines)), iter_lim=30)[0]
+        for values in (table[treatment] - table[treatment].mean(), whole)
+    )
+    fitted = regressors @ explained
+    explained *= (whole @ fitted) / (fitted @ fitted or 1.0)
+    spreads = np.std([regressors @ linear, whole - regressors @ explained], axis=1, keepdims=True)
+    mixing = np.array([[0, *linear], [1, *-explained]]) / np.maximum(spreads, 0.01)
+    term.indices(own + lines, mixing, scales)

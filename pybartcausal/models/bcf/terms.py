@@ -120,7 +120,8 @@ def _arm_terms(
     if shared.linear:
         term.linear(confounders, sparse_slopes())
     lines = confounders if shared.linear and prior.two_propensity_slopes else []
-    add_propensity_slopes(assembly.term("level").intercept(Scale(WIDE)), score, lines)
+    level = assembly.term("level").intercept(Scale(WIDE))
+    add_propensity_slopes(level, score, treatment.name, lines)
     constant = Scale(PART_EFFECT, "half-cauchy", spike=True) if amounts else Scale(WIDE)
     assembly.term("constant", loading=contrast).intercept(constant)
     factor_prior = Scale(ARM_FACTOR, "half-cauchy")

@@ -83,7 +83,7 @@ def test_bart_ite_agrees_with_one_dbarts_per_arm():
     )
     result = compare(fit, **RUN)
     assert result.verdict == "agree"
-    own = fit.ate(subset=fit.used).mean().item()
+    own = fit.ate(subset=fit.used, method="model").mean().item()
     assert result.table.loc[("ATE", "mean"), "your fit"] == pytest.approx(own)
 
 

@@ -1,0 +1,1 @@
+"""The coverage and error of average effects."""
