@@ -97,3 +97,15 @@ def test_porting_an_r_script():
     page = run("porting_an_r_script")
     ported, native = page["ate"], page["same"].ate().draws
     assert ported.mean() == pytest.approx(native.mean(), abs=native.std())
+
+
+def test_earnings():
+    page = run("earnings")
+    both = page["both"]
+    assert page["fit"].family.name == "positive"
+    assert abs(both.loc["ATE"].diff().iloc[-1]) < page["fit"].ate().to_frame()["sd"].iloc[0]
+    assert both.loc["prediction intervals below zero", "positive"] == 0
+    assert both.loc["prediction intervals below zero", "normal"] > 400
+    assert abs(both.loc["skewness of residuals", "positive"]) < 4 * (6 / 445) ** 0.5
+    assert both.loc["skewness of residuals", "normal"] > 1
+    assert page["test"].p_value > 0.05
