@@ -65,6 +65,8 @@ def run(
 
             for term, _ in terms:
                 info, forest = term.info[0], term.forest
+                if info["delayed"] and number < clock["delay"]:
+                    continue
                 precision = collapse(term, data, noise, work, general)
                 weights = work.weights[: len(work.weights) * info["weighted"]]
                 if general is not None:

@@ -85,6 +85,8 @@ class Term:
     groups: NDArray | None = None
     """A group number per row, for intercepts with the prior `group_scale`."""
     group_scale: Scale | None = None
+    delayed: bool = False
+    """Whether it stays at zero for the first part of the burn-in, while the others settle."""
 
 
 @dataclass(frozen=True)

@@ -184,6 +184,7 @@ def start_term(model: Model, term: Term, numbers: dict[Scale, int], keys: NDArra
     info = record(
         state.TERM,
         wave=term.wave,
+        delayed=term.delayed,
         weighted=model.weights is not None or reweighted or not even,
         first_link=first_link,
         first_group=first_group,

@@ -22,12 +22,12 @@ SCALE = _record(
 )
 KEY = _record("", "base weight count exposure")
 POOL = _record("start stop", "a b concentration")
-TERM = _record("wave weighted leaf_scale stride first_link first_group")
+TERM = _record("wave weighted leaf_scale stride first_link first_group delayed")
 CELL = _record("wave unit")
 MISSING_TREATMENT = _record("wave unit", "odds")
 NOISE = _record("kind", "df scale")
 CLOCK = _record(
-    "sweep kept burn thin warm sparse_from sparse_every reshare augment_every every idle"
+    "sweep kept burn thin warm sparse_from sparse_every reshare augment_every every idle delay"
 )
 
 

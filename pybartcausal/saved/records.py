@@ -72,7 +72,7 @@ RECORDS = (
         "BcfPrior",
         BcfPrior,
         "baseline effect structure propensity_in two_propensity_slopes noise noise_by_arm "
-        "widen_without_overlap propensity cuts",
+        "widen_without_overlap baseline_first propensity cuts",
     ),
     Record(
         "LbcfPrior",

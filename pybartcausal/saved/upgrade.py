@@ -23,7 +23,11 @@ def _link(surface: Fields) -> str:
 
 NEW_FIELDS: dict[str, Fields] = {
     "LongitudinalFit": {"family": "normal"},
-    "BcfPrior": {"two_propensity_slopes": False, "widen_without_overlap": False},
+    "BcfPrior": {
+        "two_propensity_slopes": False,
+        "widen_without_overlap": False,
+        "baseline_first": False,
+    },
     "LinearColumn": {"log_shift": None},
     "NoisePrior": {"trees": 0, "robust": False},
     "Surface": {"link": _link, "tangent": (0.0, 1.0)},

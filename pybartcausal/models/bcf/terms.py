@@ -42,6 +42,8 @@ class BcfPrior:
             has one slope, and the rest another.
         noise_by_arm: Whether each arm has its own noise variance.
         widen_without_overlap: Whether the arms' slopes may differ more, the more rows lack overlap.
+        baseline_first: Whether the arms' forests wait out the first sixth of the burn-in. It leaves
+            the posterior as it is, but keeps them from each taking on the baseline's work.
         propensity: The prior of the probit BART that estimates the propensity if it is not given.
     """
 
@@ -53,6 +55,7 @@ class BcfPrior:
     noise: NoisePrior = ADAPTIVE_NOISE
     noise_by_arm: bool = True
     widen_without_overlap: bool = True
+    baseline_first: bool = True
     propensity: BartPrior = DEFAULT_PROPENSITY
     cuts: Cuts = field(default_factory=Cuts)
 
@@ -128,7 +131,9 @@ def _arm_terms(
     for arm, name in enumerate(treatment.arms):
         loading = treatment.loading(arm)
         factor = LoadingCoefficient(loading, factor_prior, ARM_FACTOR)
-        term = assembly.term(name, z == arm, loading=0 * loading, links=(factor,))
+        term = assembly.term(
+            name, z == arm, loading=0 * loading, links=(factor,), delayed=prior.baseline_first
+        )
         term.forest(split_shares(moderators, own), own.trees, own, own.leaf_scale(), Sparsity())
         if own.linear:
             term.linear(moderators, sparse_slopes(ARM_SLOPES))

@@ -101,6 +101,7 @@ class Chain:
             burn=schedule.burn,
             thin=schedule.thin,
             every=1,
+            delay=schedule.burn // 6,
             warm=min(WARM, schedule.burn // 4) * any(len(term.design) for term in self.terms),
             sparse_from=schedule.burn // 4,  # first let every column show what it can do
             sparse_every=1 + 2 * sum(map(len, keys)) // trees,  # a small share of the time
