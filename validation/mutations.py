@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).parents[1]
 TREES = "sampling/test_tree_posterior.py"
+CALIBRATION = "sampling/test_calibration.py"
 
 
 class Mutation(NamedTuple):
@@ -47,8 +48,13 @@ MUTATIONS = {
         "sampling/updates/loadings.py",
         "score + precision * before",
         "score",
-        "sampling/test_calibration.py",
+        CALIBRATION,
     ),
+    "log-square-shift": Mutation(
+        "sampling/updates/log_variance.py", "(error - MEANS[component])", "error", CALIBRATION
+    ),
+    "count-response": Mutation("families/count.py", "(y - size) / (2.0", "y / (2.0", CALIBRATION),
+    "tail-odds": Mutation("families/positive.py", " / math.sqrt(own[RATIO])\n", "\n", CALIBRATION),
 }
 
 

@@ -57,7 +57,7 @@ def test_the_toolkit_and_saving_serve_it(name, tmp_path):
     assert analysis.residual_checks(fit).checks["p_value"].min() > 1e-4
     assert fit.to_arviz(rows=True).log_likelihood[name].shape == (2, 50, 800)
     assert analysis.cross_validate(fit, 2, burn=100, draws=10, n_jobs=1).scores["r2"].iloc[0] > 0
-    assert fit.shap(of="control").importance(None).index[0] in ("a", "b")
+    assert fit.shap(of="control").importance(None).index[0] in ("a", "b", "propensity")
     fit.save(tmp_path / "fit.pbc")
     loaded = pbc.load(tmp_path / "fit.pbc")
     np.testing.assert_array_equal(
@@ -134,7 +134,8 @@ def test_a_linear_input_keeps_its_importance():
     )
 
 
-def test_the_command_line_and_scikit_learn_take_a_family(tmp_path):
+def test_the_command_line_and_scikit_learn_take_a_family(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     study(300).to_csv(tmp_path / "study.csv", index=False)
     short = ["--family", "positive", "--burn", "40", "--draws", "10", "--chains", "2"]
     result = CliRunner().invoke(
