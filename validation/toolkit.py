@@ -45,6 +45,24 @@ def targeted(seed: int, varying: bool) -> pd.DataFrame:
     return frame.assign(z=z, y=mean + z * effect + rng.normal(size=ROWS))
 
 
+def three_treated(seed: int, varying: bool) -> pd.DataFrame:
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(4, 300))
+    z = np.argsort(np.argsort(-x[0] / 2 - rng.gumbel(size=300))) < 3
+    y = x[0] + np.sin(x[1]) + z * (1 + varying * x[2]) + rng.normal(size=300)
+    return pd.DataFrame(x.T).add_prefix("x").assign(z=z, y=y)
+
+
+def uneven(seed: int, varying: bool) -> pd.DataFrame:
+    """The noise is skewed, and its sd grows steeply with a confounder and with treatment."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(5, ROWS))
+    z = rng.random(ROWS) < expit(0.8 * x[0] - 0.7)
+    noise = (rng.gamma(4, 0.5, ROWS) - 2) * np.exp(0.8 * x[0]) * (1 + z / 2)
+    y = x[0] + np.abs(x[1]) + z * (1 + varying * x[2]) + noise
+    return pd.DataFrame(x.T).add_prefix("x").assign(z=z, y=y)
+
+
 def _tests(fit: Any, varying: bool) -> dict[str, Scores]:
     """The true effect is 1 in every group unless it is `varying`."""
     analysis = pbc.analysis
@@ -89,6 +107,8 @@ CASES: dict[str, Any] = {
     "smooth-varying": partial(_cross_section, smooth, True),
     "targeted-constant": partial(_cross_section, targeted, False),
     "targeted-varying": partial(_cross_section, targeted, True),
+    "three-treated-constant": partial(_cross_section, three_treated, False),
+    "uneven-constant": partial(_cross_section, uneven, False),
     "panel-constant": _panel,
     "noise": _noise,
 }

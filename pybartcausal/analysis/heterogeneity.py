@@ -88,7 +88,8 @@ def heterogeneity_test(source: Fit | Result, *, level: float = 0.95, **options: 
     slope, influence = np.nan, np.full(len(x), np.nan)
     if x.std() > 1e-9 * y.std():
         slope = (weight * x) @ y / ((weight * x) @ x)
-        influence = SHARED_FOLDS * weight * x * (y - slope * x) / ((weight * x) @ x)
+        # Residuals under no slope: a fitted one would swallow the noise of an arm of few rows.
+        influence = SHARED_FOLDS * weight * x * y / ((weight * x) @ x)
     table = normal_intervals({"slope": (slope, influence)}, scores, level)
     table["p_value"] = p_value = _one_sided(table.iloc[0])
     return Result(

@@ -13,9 +13,11 @@ from pybartcausal.analysis.result import Result
 from pybartcausal.analysis.rows import waves_of, weights_of
 from pybartcausal.design import DataError
 from pybartcausal.design.units import Units
+from pybartcausal.fits.balance import arm_means, balancer, precisions
 from pybartcausal.fits.base import Fit
 from pybartcausal.plots import charts
-from pybartcausal.plots.labels import causal, quantity
+from pybartcausal.plots.labels import EffectFit, causal, quantity
+from pybartcausal.posterior.correction import EFFECT, Target
 from pybartcausal.posterior.intervals import normal_table
 
 LEAST_PER_FOLD = 10
@@ -24,10 +26,10 @@ LEAST_PER_FOLD = 10
 def held_out_scores(fit: Fit, folds: Any = 5, **options: Unpack[RepeatOptions]) -> Result:
     """Refit the model, and its propensity unless that was given, without each fold in turn.
 
-    A row's score is its predicted effect plus its residual, weighted by the inverse propensity.
-    All three come from the model that did not see it. `folds` is as for `cross_validate`. The
-    result has `average` and `scores`, and can stand in for the fit in `heterogeneity_test`, `gate`,
-    `uplift` and `sensitivity`, which then refit nothing.
+    A row's score is its predicted effect plus its residual, under the balancing weight that `ate`
+    would give it. They come from the model that did not see it. `folds` is as for `cross_validate`.
+    The result has `average` and `scores`, and can stand in for the fit in `heterogeneity_test`,
+    `gate`, `uplift` and `sensitivity`, which then refit nothing.
     """
     fit = causal(fit)
     model, rows = Repeats(fit, options), fit.effect_rows
@@ -41,14 +43,16 @@ def held_out_scores(fit: Fit, folds: Any = 5, **options: Unpack[RepeatOptions]) 
         columns[1:, split.rows[own]] = values
     names = ["fold", "effect", "propensity", "residual"]
     table = pd.DataFrame(columns.T[rows], fit.data.index[rows], names).astype({"fold": int})
-    chance, z = fit.treatment.bounded(table["propensity"]), fit.z[rows]
-    inverse = fit.treatment.inverse_weights(z, chance.to_numpy())
-    score = fit.treatment.doubly_robust_score(columns[1, rows], columns[3, rows], inverse)
-    table = table.assign(propensity=chance, score=score, weight=weights_of(fit) * fit.used[rows])
+    weight = weights_of(fit) * fit.used[rows] * table.notna().all(axis=1).to_numpy()
+    weight[np.isnan(fit.z[rows])] = 0.0
+    if (count := np.count_nonzero(weight)) < 2 * LEAST_PER_FOLD:
+        raise DataError(f"Only {count} rows have an outcome, a treatment and an effect.")
+    effect, propensity, residual = np.nan_to_num(columns[1:, rows])
+    score = _scores(fit, effect, propensity, residual, weight)
+    chance = fit.treatment.bounded(table["propensity"])
+    table = table.assign(propensity=chance, score=score, weight=weight)
     table = table.assign(unit=fit.units.of_row[rows], wave=waves_of(fit))
-    table = table.iloc[kept := np.flatnonzero(table["score"].notna() & (table["weight"] > 0))]
-    if len(table) < 2 * LEAST_PER_FOLD:
-        raise DataError(f"Only {len(table)} rows have an outcome, a treatment and an effect.")
+    table = table.iloc[kept := np.flatnonzero(weight)]
     mean, influence = weighted_mean(table["score"].to_numpy(), table["weight"].to_numpy())
     guess = table["effect"].rename(f"{quantity(fit)}, held out")
     return Result(
@@ -59,6 +63,18 @@ def held_out_scores(fit: Fit, folds: Any = 5, **options: Unpack[RepeatOptions]) 
         details={"scores": table, "fit": fit, "rows": kept},
         drawings={"scores": partial(charts.scatter, guess, table["score"], "Doubly robust score")},
     )
+
+
+def _scores(
+    fit: EffectFit, effect: NDArray, propensity: NDArray, residual: NDArray, weight: NDArray
+) -> NDArray:
+    """Scores whose mean under `weight` is the corrected average of `ate`, from these inputs."""
+    baseline = arm_means(fit, fit.y[fit.effect_rows] - residual, effect, propensity)[0]
+    weigher = balancer(fit, baseline, propensity, residual, precisions(weight, fit._arms()))
+    target, scores = Target.of(np.flatnonzero(weight), weight), effect.copy()
+    balancing = weigher.balance(target.rows, target, EFFECT).weights
+    scores[target.rows] += balancing / target.weights * residual[target.rows]
+    return scores
 
 
 def _fold(model: Repeats, split: Split) -> tuple[NDArray, list[NDArray]]:

@@ -27,6 +27,7 @@ class NoisePrior:
         fixed: Whether σ is held at `guess`, in every row.
         trees: The trees of a model of each row's log variance. With 0, rows share their noise.
         robust: Whether an outcome far beyond all others may be taken for a wild value.
+        survey: Whether survey weights that depend on the outcome enter a cross-section's model.
     """
 
     df: float = 3.0
@@ -36,6 +37,7 @@ class NoisePrior:
     fixed: bool = False
     trees: int = 0
     robust: bool = False
+    survey: bool = False
 
     def __post_init__(self) -> None:
         whole_number("trees", self.trees, 0)
@@ -44,7 +46,7 @@ class NoisePrior:
             check_range(name, getattr(self, name))
 
 
-ADAPTIVE_NOISE = NoisePrior(trees=20, robust=True)
+ADAPTIVE_NOISE = NoisePrior(trees=20, robust=True, survey=True)
 
 
 def noise_of(prior: NoisePrior, guess: float, variance: float, by_arm: bool = False) -> Noise:

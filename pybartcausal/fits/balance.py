@@ -1,6 +1,7 @@
 """What the correction of averages balances, and how much each row's residual counts."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from pybartcausal.design import Table
@@ -22,6 +23,9 @@ CURVE = np.array([0.2, 0.15])
 """Of a smooth function of the propensity's logit. It lets the weights approach the inverse
 propensities in large samples, and widens the interval where one arm has no rows."""
 _BUMPS, _BUMP_WIDTH = np.linspace(-7.5, 7.5, 11), 1.5
+MODELLED_ROWS = 20_000
+"""With more, the model's variance of each row takes longer than all the rest, and the residuals
+themselves tell the noise."""
 EVEN_SHARE = 0.5
 """The share of a row's variance that is taken from the mean over rows. A variance that was learnt
 from the row's own outcome would otherwise discount the very outcomes that make a mean."""
@@ -31,41 +35,45 @@ def correction_of(fit: EffectRows) -> Correction:
     """What corrects the fit's averages."""
     rows, (outcome, forecasts) = fit.effect_rows, fit._forecasts()
     forecast, overfit = moments(forecasts)
-    effect, arm = fit.effects().mean().to_numpy(), fit._arms()
     propensity = fit.propensity.fillna(0.5).to_numpy()
-    dose = np.where(np.isnan(fit.z[rows]), propensity, fit.z[rows])
-    means = np.nan_to_num(forecast + (np.arange(2)[:, None] - dose) * effect)
+    means = arm_means(fit, forecast, fit.effects().mean().to_numpy(), propensity)
     seen = fit.used[rows] & fit.estimable & ~np.isnan(fit.z[rows] + outcome - forecast)
     residuals = np.where(seen, outcome - forecast, 0.0)
-    survey, given = fit._survey_weights(rows), fit.column("precision_weights")
+    squares = np.where(seen, residuals**2 + overfit, np.nan)
+    survey, given = seen * fit._survey_weights(rows), fit.column("precision_weights")
     known = np.ones(len(rows)) if given is None else given[rows]
-    variance = fit._noise_variance(np.where(seen, residuals**2 + overfit, np.nan))
+    if len(rows) > MODELLED_ROWS:
+        variance = _binned(squares * known, forecast, fit._arms()) / np.where(seen, known, 1.0)
+    else:
+        variance = fit._noise_variance(squares)
     variance = np.where(seen, variance, variance[seen].mean())
-    precision = precisions(variance, known, seen * survey, arm)
-    covariates, waves = fit._effect_covariates(), fit._waves[rows]
-    weigher = balancer(covariates, waves, means[0], propensity, arm, residuals, precision)
+    if np.ptp(survey[seen]) > 0:
+        variance *= _weighted_share(survey[seen], squares[seen], variance[seen])
+    precision = precisions(survey, fit._arms(), variance, known)
+    weigher = balancer(fit, means[0], propensity, residuals, precision)
     units = fit.units.take(rows)
     return Correction(outcome, forecasts, means, variance, np.nan_to_num(overfit), weigher, units)
 
 
+def arm_means(fit: EffectRows, forecast: NDArray, effect: NDArray, propensity: NDArray) -> NDArray:
+    """Arms × rows: each `forecast` under either treatment, or zero where there is none."""
+    z = fit.z[fit.effect_rows]
+    dose = np.where(np.isnan(z), propensity, z)
+    return np.nan_to_num(forecast + (np.arange(2)[:, None] - dose) * effect)
+
+
 def balancer(
-    covariates: Table,
-    waves: NDArray,
-    baseline: NDArray,
-    propensity: NDArray,
-    arm: NDArray,
-    residuals: NDArray,
-    precision: NDArray,
+    fit: EffectRows, baseline: NDArray, propensity: NDArray, residuals: NDArray, precision: NDArray
 ) -> Balancer:
-    """Balance the covariates, the waves, the fitted `baseline` and the propensity."""
-    lines, times = _lines(covariates), np.unique(waves)
+    """Balance the fit's covariates and waves, the fitted `baseline` and the `propensity`."""
+    lines, arm, waves = _lines(fit._effect_covariates()), fit._arms(), fit._waves[fit.effect_rows]
     chance = propensity.clip(1e-3, 1 - 1e-3)
     logit, baseline = np.log(chance / (1 - chance)), _standard(baseline)
     bumps = np.exp(-(((logit - _BUMPS[:, None]) / _BUMP_WIDTH) ** 2))
     shares = _telling_shares(lines, np.array([baseline, _standard(1.0 * (arm == 1))]))
     blocks = [
         (lines, COVARIATES**2 / max(len(lines), 1) + shares[:, None] * TELLING**2),
-        (waves == times[1:, None], WAVES**2),
+        (waves == np.unique(waves)[1:, None], WAVES**2),
         (baseline[None], BASELINE**2),
         (_standard(logit)[None], LOGIT**2),
         (bumps / np.sqrt(np.mean(np.sum(bumps**2, axis=0))), CURVE**2),
@@ -92,22 +100,37 @@ def _telling_shares(lines: NDArray, standard: NDArray) -> NDArray:
     return shares / max(shares.sum(), 1)
 
 
-def precisions(variance: NDArray, known: NDArray, survey: NDArray, arm: NDArray) -> NDArray:
+def precisions(
+    survey: NDArray, arm: NDArray, variance: NDArray | None = None, known: NDArray | None = None
+) -> NDArray:
     """How much each residual counts, where a typical one counts 1.
 
     `known` are precision weights, which `variance` includes. A row without `survey` weight counts
     for nothing, and the others of an arm for as many as their effective number.
     """
-    counted, out = survey > 0, np.zeros(len(arm))
-    if not counted.any():
-        return out
-    learnt = variance[counted] * known[counted]
-    out[counted] = known[counted] / (EVEN_SHARE * learnt.mean() + (1 - EVEN_SHARE) * learnt)
-    out /= out[counted].mean()
+    counted = survey > 0
+    out = 1.0 * counted
+    if counted.any() and variance is not None and known is not None:
+        learnt = variance[counted] * known[counted]
+        out[counted] = known[counted] / (EVEN_SHARE * learnt.mean() + (1 - EVEN_SHARE) * learnt)
+        out /= out[counted].mean()
     for own in (counted & (arm == z) for z in np.unique(arm[counted])):
         weights = survey[own] / survey[own].max()
         out[own] *= weights * weights.sum() / (weights @ weights)
     return out
+
+
+def _binned(squares: NDArray, forecast: NDArray, arm: NDArray) -> NDArray:
+    """The mean of `squares` among the rows of one arm and one tenth of the forecasts."""
+    tenth = pd.Series(forecast).rank(pct=True).mul(10).apply(np.ceil)
+    bins, overall = pd.Series(squares).groupby([arm, tenth]), np.nanmean(squares)
+    return ((bins.transform("sum") + overall) / (bins.transform("count") + 1)).to_numpy()
+
+
+def _weighted_share(survey: NDArray, squares: NDArray, variance: NDArray) -> float:
+    """How much of the model's variance reaches a weighted sum. It is little where large residuals
+    have small weights, as the cases of a case-control study do."""
+    return min(float(survey**2 @ squares / (survey**2 @ variance)), 1.0) or 1.0
 
 
 def _standard(values: NDArray) -> NDArray:

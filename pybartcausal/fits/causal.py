@@ -40,9 +40,10 @@ class CausalFit(CrossSectionFit, Estimands):
         return self.posterior(of)
 
     def _corrects(self, method: str | None = None) -> bool:
-        """Least squares shrinks nothing, and is left as it is."""
-        linear = method is None and self.call.estimator == "linear_interaction"
-        return not linear and super()._corrects(method)
+        """Least squares shrinks nothing, but it does ignore survey weights."""
+        if method is None and self.call.estimator == "linear_interaction":
+            return self.column("survey_weights") is not None
+        return super()._corrects(method)
 
     def _scalar_by_row(self, name: str, frame: pd.DataFrame) -> tuple[NDArray, NDArray]:
         if name in self.scalars:

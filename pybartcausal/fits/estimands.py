@@ -65,7 +65,7 @@ class Estimands(EffectRows):
             method: `"corrected"` adds what the residuals say that shrinkage has hidden, so that
                 the interval covers. `"model"` is the plain mean of the rows' effects: use it for
                 groups made from the outcome or from the fit. The default is `"corrected"`, except
-                under `preset="paper"` and for `linear_interaction`.
+                under `preset="paper"` and for `linear_interaction` without survey weights.
             scale: `"ratio"` divides the mean outcome when treated by that as a control.
 
         For a panel, `by` and `subset` may cover either every row or those of `effects()`.

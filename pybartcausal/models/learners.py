@@ -12,6 +12,7 @@ from pybartcausal.fits.causal import CausalFit
 from pybartcausal.models.chain_states import remember
 from pybartcausal.models.family_choice import set_family
 from pybartcausal.models.likelihood import Fitted
+from pybartcausal.models.outcome_sampling import OutcomeSampling
 from pybartcausal.models.priors import BartPrior, check_preset, check_trees
 from pybartcausal.models.propensity import DEFAULT_PROPENSITY, ensure_propensity
 from pybartcausal.models.reading import CrossSectionReading
@@ -142,6 +143,7 @@ class _Learner:
         self.reading.check_footprint(
             self.sampler, 2 * (self.settings["trees"] + self.prior.noise.trees)
         )
+        self.sampling = OutcomeSampling(self.reading, family, self.prior.noise)
         set_family(self.reading, family, self.settings["preset"], self.prior.noise)
         self.score = ensure_propensity(self.reading, self.sampler, priors["propensity_prior"])
         self.inputs = [*self.reading.recipe.confounders, *[self.score] * (not paper)]
@@ -174,9 +176,11 @@ class _Learner:
 
     def fit(self, title: str, control: Surfaces, treated: Surfaces) -> CausalFit:
         fits = self.regressions.items()
+        arms = self.sampling.in_population([control, treated], self.sampler)
+        notes = dict.fromkeys(note for _, own in fits for note in own.notes)
         fit = CausalFit(
             title=title,
-            surfaces=self.reading.treatment.all_quantities([control, treated]),
+            surfaces=self.reading.treatment.all_quantities(arms),
             scalars={
                 key if len(fits) == 1 else f"{key} ({name})": draws
                 for name, own in fits
@@ -187,7 +191,7 @@ class _Learner:
                 for name, own in fits
                 for key, forest in own.forests.items()
             },
-            notes=tuple(dict.fromkeys(note for _, own in fits for note in own.notes)),
+            notes=(*notes, *self.sampling.notes),
             **self.reading.fields(self.name, self.sampler, self.defaults, **self.settings),
         )
         fit.warn_of_poor_overlap()

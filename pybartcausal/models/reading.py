@@ -167,7 +167,7 @@ class CrossSectionReading(Reading):
         if self.weights is not None:
             self.used &= self.weights > 0
             self.family.check_weights(self.weights[self.used], self.recipe.outcome.name)
-        self._values("survey_weights")
+        self.survey_weights = self._values("survey_weights")
         self._check_variety()
 
         for option in ("offset", "propensity"):

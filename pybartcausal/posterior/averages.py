@@ -91,7 +91,8 @@ def linear_sums(posterior: Posterior, sums: Sequence[tuple[NDArray, NDArray]]) -
     from scipy.sparse import csc_array
 
     if isinstance(posterior, SurfacePosterior) and posterior.has_shortcut(len(sums)):
-        return np.column_stack([posterior.total(*own) for own in sums])
+        nothing = np.zeros(posterior.chains.total)
+        return np.column_stack([posterior.total(*own) if len(own[0]) else nothing for own in sums])
     items, weights = map(np.concatenate, zip(*sums, strict=True))
     starts = np.cumsum([0, *(len(own) for own, _ in sums)])
     matrix = csc_array((weights, items, starts), (len(posterior), len(sums))).tocsr()

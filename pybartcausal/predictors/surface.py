@@ -17,10 +17,18 @@ Part = TreePart | LinearPart | GroupPart
 Held = tuple[tuple[str, float], ...]
 
 LinkName = Literal[
-    "identity", "probit", "log", "capped log", "log probit", "bounded", "non-negative"
+    "identity",
+    "probit",
+    "log",
+    "capped log",
+    "log probit",
+    "logit",
+    "log odds",
+    "bounded",
+    "non-negative",
 ]
-"""The inverse of `"capped log"` is at most 1, and that of `"log probit"` is log Φ. The last two
-hold a sum within 0 to 1, or above 0."""
+"""The inverse of `"capped log"` is at most 1, that of `"log probit"` is log Φ, and that of
+`"log odds"` is a chance's logit. The last two hold a sum within 0 to 1, or above 0."""
 
 BLOCK_CELLS = 1_000_000
 """Draws × rows computed at once."""
@@ -121,8 +129,10 @@ def inverse_link(link: LinkName, values: NDArray) -> NDArray:
             return np.exp(np.minimum(values, 0.0))
         case "bounded" | "non-negative":
             return values.clip(0.0, 1.0 if link == "bounded" else None)
-    from scipy.special import log_ndtr, ndtr
+    from scipy.special import expit, log_ndtr, logit, ndtr
 
+    if link in ("logit", "log odds"):
+        return expit(values) if link == "logit" else logit(values)
     return ndtr(values) if link == "probit" else log_ndtr(values)
 
 

@@ -79,7 +79,7 @@ RECORDS = (
         LbcfPrior,
         "baseline growth effect covariance intercepts links recency propensity noise cuts",
     ),
-    Record("NoisePrior", NoisePrior, "df quantile guess scale fixed trees robust"),
+    Record("NoisePrior", NoisePrior, "df quantile guess scale fixed trees robust survey"),
     Record("Moves", Moves, "grow prune change nudge swap"),
     Record("Cuts", Cuts, "rule count"),
     # How rows are read

@@ -29,7 +29,7 @@ NEW_FIELDS: dict[str, Fields] = {
         "baseline_first": False,
     },
     "LinearColumn": {"log_shift": None},
-    "NoisePrior": {"trees": 0, "robust": False},
+    "NoisePrior": {"trees": 0, "robust": False, "survey": False},
     "Surface": {"link": _link, "tangent": (0.0, 1.0)},
     "BartFit": {"row_options": lambda fit: fit["extras"], "family": _family},
     "CausalFit": {"row_options": lambda fit: fit["extras"], "family": _family},

@@ -83,10 +83,6 @@ class TwoArms:
         chance = self.bounded(propensity)
         return np.array([(z == CONTROL) / (1 - chance), (z == TREATED) / chance])
 
-    def doubly_robust_score(self, effect: NDArray, residual: NDArray, weights: NDArray) -> NDArray:
-        """A row's effect, corrected by its residual under `inverse_weights` or a multiple."""
-        return effect + weights[TREATED] * residual - weights[CONTROL] * residual
-
     def poor_overlap(self, propensity: Any, share: float) -> Any:
         """Which rows have almost no counterpart, if a `share` of all rows is treated."""
         treated, control = propensity * (1 - share), (1 - propensity) * share

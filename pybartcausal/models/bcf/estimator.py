@@ -12,6 +12,7 @@ from pybartcausal.models.bcf.terms import BcfPrior, assemble
 from pybartcausal.models.chain_states import remember
 from pybartcausal.models.family_choice import set_family
 from pybartcausal.models.likelihood import Fitted, Likelihood, fit_parts
+from pybartcausal.models.outcome_sampling import OutcomeSampling
 from pybartcausal.models.priors import with_trees
 from pybartcausal.models.propensity import ensure_propensity
 from pybartcausal.models.reading import CrossSectionReading
@@ -47,7 +48,8 @@ def bcf(
         z: After a matrix and the outcome, the treatment.
         control: The value of the treatment that marks the controls, if it is not plain.
         propensity: The chance of treatment. By default it is estimated by probit BART.
-        survey_weights: Weights for the average effects. Their scale does not matter.
+        survey_weights: Weights for the average effects, and for the model if they depend on the
+            outcome. Their scale does not matter.
         precision_weights: A row with weight w has the noise variance σ² / w.
         group: Labels of groups that each get a random intercept.
         offset: A known part of the mean, on the scale of the link: for counts, the log exposure.
@@ -77,16 +79,17 @@ def bcf(
     )
     count = chosen.baseline.trees + 2 * chosen.effect.trees + chosen.noise.trees
     reading.check_footprint(sampler, count)
+    sampling = OutcomeSampling(reading, family, chosen.noise)
     set_family(reading, family, preset, chosen.noise)
     score = ensure_propensity(reading, sampler, chosen.propensity)
     with sampler.explain_waits():
         fitted = fit_parts(*reading.rows(), sampler, partial(_sample, reading, chosen, score))
     fit = CausalFit(
         title="Bayesian causal forest",
-        surfaces=reading.treatment.all_quantities(fitted.arms),
+        surfaces=reading.treatment.all_quantities(sampling.in_population(fitted.arms, sampler)),
         scalars=fitted.scalars,
         forests=fitted.forests,
-        notes=fitted.notes,
+        notes=(*fitted.notes, *sampling.notes),
         **reading.fields(
             "bcf", sampler, {"prior": standard}, trees=trees, prior=prior, preset=preset
         ),
