@@ -107,6 +107,10 @@ class Family(ABC):
     def scale(self, outcome: Outcome, by_range: bool, centred: bool) -> tuple[float, float]:
         """The centre and spread of the linear predictor."""
 
+    def learns_variance(self, outcome: Outcome) -> bool:
+        """Whether a variance for each row would help."""
+        return self.has_variance
+
     def typical_sd(self, outcome: Outcome) -> float:
         """The size of the outcome's variation on the sampler's scale."""
         return 1.0

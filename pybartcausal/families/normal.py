@@ -17,6 +17,7 @@ from pybartcausal.sampling.state import Data, NoiseState
 
 ODDS, WILD = range(2)
 """The step's parameters: the prior odds of a wild value, and how many there are."""
+MOST_AT_AN_END, BOUNDED_SDS = 0.1, 8.0
 
 
 class Normal(Family):
@@ -42,6 +43,16 @@ class Normal(Family):
 
     def standard(self, outcome: Outcome) -> NDArray:
         return (outcome.y - outcome.offset - outcome.centre) / outcome.spread
+
+    def learns_variance(self, outcome: Outcome) -> bool:
+        """Not for a bounded score with many rows at one end, nor if most rows share an inner value.
+
+        Such rows have next to no noise and no effect, and would draw the others' effects to zero.
+        """
+        y = outcome.y[~np.isnan(outcome.y)]
+        shares = np.unique(y, return_counts=True)[1] / len(y)
+        piled = max(shares[0], shares[-1]) >= MOST_AT_AN_END and np.ptp(y) < BOUNDED_SDS * y.std()
+        return not piled and shares[1:-1].max(initial=0.0) < 0.5
 
     def typical_sd(self, outcome: Outcome) -> float:
         return outcome.tamed(self.standard(outcome)).std()

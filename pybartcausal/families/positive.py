@@ -174,8 +174,9 @@ def draw_errors(data: Data, noise: NoiseState, _: Data, rng: Generator) -> None:
     """Draw each cell's normal, the smearing factor, and then the tail's parameters."""
     (waves, units), own = data.observed.shape, data.parameters
     odds = own[SHARE] / (1.0 - own[SHARE]) / math.sqrt(own[RATIO])
-    # Errors are held to what so many normal ones would reach, or one alone could set the factor.
-    reach = math.sqrt(2.0 * math.log(2.0 + waves * units) * (1.0 + own[SHARE] * own[RATIO]))
+    # Errors are held to about what so many normal ones would reach, or one could set the factor.
+    reach, centre = 1.15 * math.sqrt(2.0 * math.log(2.0 + waves * units)), own[SHARE] * own[SHIFT]
+    within, between = 1.0 + own[SHARE] * (own[RATIO] - 1.0), centre * (own[SHIFT] - centre)
     total = count = own[WILD] = 0.0
     tails = mass = sums = squares = 0.0
     for wave in range(waves):
@@ -199,8 +200,9 @@ def draw_errors(data: Data, noise: NoiseState, _: Data, rng: Generator) -> None:
                 data.weights[wave, unit] = _PENDING
                 tails, mass = tails + 1.0, mass + precision
                 sums, squares = sums + precision * error, squares + main
-            sd = own[SPREAD] / math.sqrt(precision)
-            total += math.exp(min(own[SPREAD] * error, reach * sd) - min(sd**2, MOST_VARIANCE) / 2)
+            error = min(error, centre + reach * math.sqrt(within / precision + between))
+            variance = min(own[SPREAD] ** 2 / precision, MOST_VARIANCE)
+            total += math.exp(own[SPREAD] * error - variance / 2)
             count += 1.0
     own[SMEARING] = total / count
 

@@ -52,7 +52,7 @@ class Likelihood:
         self.assembly, self.outcome, self.variance = assembly, outcome, None
         table = assembly.table.select(regressors)
         model = outcome.family.model(outcome, assembly.terms(), prior, table, by_arm)
-        if prior.trees and outcome.family.has_variance and not prior.fixed:
+        if prior.trees and not prior.fixed and outcome.family.learns_variance(outcome):
             self.variance = _log_variance(table, prior.trees, assembly)
             fields["log_variance"] = self.variance.terms()
         self.model = replace(model, **fields)

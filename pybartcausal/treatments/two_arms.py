@@ -71,7 +71,11 @@ class TwoArms:
     def all_quantities(self, arms: list[dict[str, Surface]]) -> dict[str, Surface]:
         """Those, and the family's other quantities in each row's own arm."""
         control, treated = arms
-        others = {name: self.as_received(control[name], treated[name]) for name in control}
+        one = Surface.of([None])  # the relative sd of an arm whose noise is even
+        others = {
+            name: self.as_received(control.get(name, one), treated.get(name, one))
+            for name in control | treated
+        }
         means = self.quantities(control["outcome"], treated["outcome"])
         return means | {name: own for name, own in others.items() if name not in means}
 

@@ -26,6 +26,17 @@ def test_an_additive_outcome_stays_normal_though_it_is_skewed_and_positive():
     assert family("y ~ .", data.assign(y=data["y"].round())) == "normal"
 
 
+def test_skewed_noise_of_one_size_is_no_reason_for_a_log_link():
+    data = study().assign(y=lambda d: 20 + 4 * np.exp(0.7 * d["a"]) + 3 * np.exp(d["c"]))
+    assert family("y ~ a + b", data) == "normal"
+
+
+def test_a_score_with_a_ceiling_keeps_even_noise():
+    data = study().assign(y=lambda d: (2 * d["a"] + d["c"]).round().clip(-4, 1))
+    with pytest.raises(ValueError, match="no 'relative sd'"):
+        pbc.bart("y ~ a", data, **TINY).posterior("relative sd")
+
+
 def test_what_speaks_of_an_additive_model_keeps_it():
     data = study()
     assert family("cost ~ a + b | z", data) == "positive"
@@ -50,6 +61,7 @@ def test_a_refit_chooses_again_only_for_other_data():
         ("visits ~ a", {"family": "binary"}, "'visits' has more than two values"),
         ("visits ~ a", {"family": "counts"}, "Did you mean 'count'"),
         ("visits ~ a", {"family": "count", "precision_weights": "years"}, "can only be 0 or 1"),
+        ("visits ~ a", {"family": "count", "offset": "cost"}, "Take its logarithm"),
         ("I(cost * (a > 0) * (z > 0)) ~ b | z", {"family": "positive"}, "zero throughout one arm"),
     ],
 )
