@@ -18,13 +18,16 @@ ARM_FACTOR = 0.3
 """The prior scale of a_z in a_z · g_z(x), where g_z is all that is arm z's own. One draw near zero
 switches off its forest and its slopes together, which their separate scales seldom do."""
 ARM_SLOPES = 0.03
-"""The prior scale of an arm's own slopes. At the baseline's, they fit noise as heterogeneity."""
+"""The prior scale of an arm's own slopes. At the baseline's, they fit noise as heterogeneity.
+Half the share of rows without overlap is added to it."""
 PROPORTION = 0.05
 """The prior scale of the share of the baseline that treatment adds. The share of rows without
 overlap is added to it: there, nothing shows that one arm has the other's slopes."""
 PART_EFFECT = 0.1
 """The prior scale of the constant effect on the amounts of an outcome with zeros, which may also be
 exactly nothing. It rests on few rows, and its error would multiply the whole mean."""
+MOST_WITHOUT_OVERLAP = 0.05
+"""Past this share that effect is not shrunk, since the baseline could then stand in for it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,7 +128,8 @@ def _arm_terms(
     lines = confounders if shared.linear and prior.two_propensity_slopes else []
     level = assembly.term("level").intercept(Scale(WIDE))
     add_propensity_slopes(level, score, treatment.name, lines)
-    constant = Scale(PART_EFFECT, "half-cauchy", spike=True) if amounts else Scale(WIDE)
+    shrunk = amounts and poor < MOST_WITHOUT_OVERLAP
+    constant = Scale(PART_EFFECT, "half-cauchy", spike=True) if shrunk else Scale(WIDE)
     assembly.term("constant", loading=contrast).intercept(constant)
     factor_prior = Scale(ARM_FACTOR, "half-cauchy")
     for arm, name in enumerate(treatment.arms):
@@ -136,7 +140,7 @@ def _arm_terms(
         )
         term.forest(split_shares(moderators, own), own.trees, own, own.leaf_scale(), Sparsity())
         if own.linear:
-            term.linear(moderators, sparse_slopes(ARM_SLOPES))
+            term.linear(moderators, sparse_slopes(ARM_SLOPES + poor / 2))
 
 
 def _scaled_terms(
