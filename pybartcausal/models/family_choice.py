@@ -23,6 +23,8 @@ MOST_TIED = 0.1
 """Counts of which a larger share have one value above zero are too coarse for a density."""
 LEAST_POWER = 0.7
 """The noise sd of a positive outcome must be able to grow as this power of its mean."""
+MOST_FLOOR = 0.7
+"""If nineteen outcomes in twenty exceed this share of the median, zero is not their origin."""
 LEAST_ZEROS, CREDIT_FOR_ZEROS = 0.1, 0.2
 """The share of zeros that calls for a model of them, and what that is worth in log score."""
 MOST_OFFSET = 30.0
@@ -112,7 +114,7 @@ def best_family(table: Table, outcome: Outcome, offset: str | None = None) -> Fa
     (normal, means), ties = held_out(NORMAL), np.unique_counts(outcome.y[outcome.y > 0]).counts
     candidates: list[Family] = [COUNT] * counted
     coarse = counted and ties.max() > MOST_TIED * ties.sum()
-    if zeros or (not coarse and _noise_may_be_proportional(outcome.y[rows], means)):
+    if zeros or (not coarse and _noise_may_be_proportional(outcome.tamed(outcome.y)[rows], means)):
         candidates.append(POSITIVE)
     gains: dict[Family, float] = {NORMAL: 0.0}
     for family in candidates:
@@ -126,7 +128,10 @@ def _noise_may_be_proportional(y: NDArray, means: NDArray) -> bool:
 
     An outcome that stays far from zero gets less of the benefit of the doubt.
     """
-    x = np.log(means.clip(np.quantile(y[y > 0], 0.05)))
+    low, middle = np.quantile(y[y > 0], [0.05, 0.5])
+    if low > MOST_FLOOR * middle:
+        return False
+    x = np.log(means.clip(low))
     x, sizes = x - x.mean(), np.log(np.abs(y - means) + 1e-3 * y.std())
     if not x.any():
         return True
