@@ -71,3 +71,11 @@ def report(title: str, scores: pd.DataFrame) -> None:
     cells = means.map("{:.3f}".format) + errors.map(" ({:.3f})".format)
     print(f"\n{title}, {groups.size().max()} replications")
     print(cells.where(means.notna(), "").to_string(), flush=True)
+
+
+def report_errors(title: str, scores: pd.DataFrame) -> None:
+    """`report`, and the root mean square of each error."""
+    report(title, scores)
+    squares = scores.filter(like=" error").pow(2).groupby("method", sort=False).mean()
+    roots = squares.pow(0.5).rename(columns=lambda name: name.replace("error", "RMSE"))
+    print(roots.T.round(3).to_string(), flush=True)

@@ -63,7 +63,7 @@ def _causal(fit: Any, summary: Summary, by: Sequence[str], level: float) -> Iter
     yield Section(
         "Effect",
         [
-            *_tables(summary, "effects"),
+            *_tables(summary, "sustained", "sustained_waves", "effects"),
             paragraph(
                 "The ATE averages over all rows, the ATT over the treated and the ATC over the "
                 "controls. They are causal only if the covariates hold every common cause of "

@@ -49,10 +49,17 @@ class StoredForest:
     def predict(self, codes: NDArray, factor: NDArray) -> NDArray:
         """The forest's value (draws × padded rows) at the rows of `codes`."""
         out = aligned((len(self.starts) - 1, codes.shape[1]), np.float32)
-        masks = aligned((MAX_NODES + 2 * _BATCH, _BLOCK), np.uint64)
-        masks[0] = np.iinfo(np.uint64).max
-        work = masks, np.zeros(len(masks), SHIFT), np.zeros(len(masks), np.int64)
-        _predict((self.column, self.payload, self.value), self.starts, codes, factor, work, out)
+        _predict((self.column, self.payload, self.value), self.starts, codes, factor, _work(), out)
+        return out
+
+    def predict_paired(
+        self, codes: NDArray, factor: NDArray, columns: NDArray, own: NDArray
+    ) -> NDArray:
+        """The same, where each draw has its `own` codes (`columns` × draws × rows) in some."""
+        out = aligned((len(self.starts) - 1, codes.shape[1]), np.float32)
+        nodes, current = (self.column, self.payload, self.value), aligned(codes.shape, np.uint8)
+        current[:] = codes
+        _predict_paired(nodes, self.starts, current, factor, columns, own, _work(), out)
         return out
 
     def split_counts(self, columns: int) -> NDArray:
@@ -61,6 +68,12 @@ class StoredForest:
         splits = np.flatnonzero(self.column != LEAF)
         cells = (np.searchsorted(self.starts, splits, "right") - 1) * columns + self.column[splits]
         return np.bincount(cells, minlength=draws * columns).reshape(draws, columns)
+
+
+def _work() -> tuple[NDArray, NDArray, NDArray]:
+    masks = aligned((MAX_NODES + 2 * _BATCH, _BLOCK), np.uint64)
+    masks[0] = np.iinfo(np.uint64).max
+    return masks, np.zeros(len(masks), SHIFT), np.zeros(len(masks), np.int64)
 
 
 @inline
@@ -96,6 +109,26 @@ def _predict(
 ) -> None:
     for first in range(0, codes.shape[1], _BLOCK * WORD):
         for draw in range(len(starts) - 1):
+            span = starts[draw], starts[draw + 1]
+            _add_draw(nodes, span, codes, first, factor, work, out[draw][first:])
+
+
+@kernel
+def _predict_paired(
+    nodes: tuple[NDArray, NDArray, NDArray],
+    starts: NDArray,
+    codes: NDArray,
+    factor: NDArray,
+    columns: NDArray,
+    own: NDArray,
+    work: tuple[NDArray, NDArray, NDArray],
+    out: NDArray,
+) -> None:
+    for draw in range(len(starts) - 1):
+        for index in range(len(columns)):
+            for row in range(own.shape[2]):
+                codes[columns[index], row] = own[index, draw, row]
+        for first in range(0, codes.shape[1], _BLOCK * WORD):
             span = starts[draw], starts[draw + 1]
             _add_draw(nodes, span, codes, first, factor, work, out[draw][first:])
 

@@ -154,6 +154,12 @@ class Family(ABC):
     def simulate(self, parameters: Parameters, rng: np.random.Generator) -> NDArray:
         """A new outcome for each draw and row."""
 
+    def counterfactual(
+        self, y: NDArray, mean: NDArray, other: NDArray, rng: np.random.Generator
+    ) -> NDArray:
+        """Outcomes `y` about a `mean`, as the same luck would have made them about an `other`."""
+        return y + other - mean if self.link == "identity" else y * other / mean.clip(1e-300)
+
     def standardised(self, y: NDArray, parameters: Parameters, rng: np.random.Generator) -> NDArray:
         """Residuals that are standard normal if the model is right, if it has `noise`."""
         raise NotImplementedError

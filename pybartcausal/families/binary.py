@@ -60,6 +60,12 @@ class Binary(Family):
     def simulate(self, parameters: Parameters, rng: Generator) -> NDArray:
         return 1.0 * (rng.random(parameters["mean"].shape) < parameters["mean"])
 
+    def counterfactual(self, y: NDArray, mean: NDArray, other: NDArray, rng: Generator) -> NDArray:
+        """An event is a uniform number under the chance, and that number stays."""
+        place = rng.random(other.shape)
+        luck = np.where(y == 1, place * mean, mean + place * (1 - mean))
+        return (luck < other) + 0 * y
+
     def strata(self, y: NDArray) -> NDArray:
         return y == 1
 

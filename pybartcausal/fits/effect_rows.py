@@ -86,9 +86,9 @@ class EffectRows(Fit):
         """What is known of each row that has an effect, before its treatment."""
         return self.recipe.covariates(self.data)
 
-    def _groups(self, by: Any, name: str) -> tuple[NDArray, pd.Index]:
+    def _groups(self, by: Any, name: str, rows: NDArray | None = None) -> tuple[NDArray, pd.Index]:
         """The group of `by` that each row is in, and the groups. Without `by` there is `name`."""
-        rows = self.effect_rows
+        rows = self.effect_rows if rows is None else rows
         if by is None:
             return np.zeros(len(rows), np.intp), pd.Index([name])
         if isinstance(by, pd.DataFrame):

@@ -18,7 +18,7 @@ from pybartcausal.fits.base import split_shares
 from pybartcausal.fits.estimands import Question
 from pybartcausal.fits.family_summary import family_lines, parameter_table
 from pybartcausal.fits.innovations import forecasts, innovations
-from pybartcausal.fits.panel_rows import PanelRows
+from pybartcausal.fits.panel_courses import PanelCourses
 from pybartcausal.posterior.averages import Average
 from pybartcausal.posterior.draws import Posterior
 from pybartcausal.posterior.summary import Summary
@@ -56,7 +56,7 @@ def with_outcome(frame: pd.DataFrame, formula: str, column: str | None) -> pd.Da
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class LongitudinalFit(PanelRows):
+class LongitudinalFit(PanelCourses):
     """A fitted `lbcf`. New data are a long panel too, with the fitted panel's times.
 
     Its quantities are `"outcome"` for every row, and for rows after a unit's first, `"effect"`,
@@ -73,6 +73,10 @@ class LongitudinalFit(PanelRows):
     def training_inputs(self) -> list[Table]:
         """The wide inputs of the data, for each member."""
         return self.inputs(self.data, self.layout)
+
+    def _wave_models(self) -> list[tuple[Table, dict[str, tuple[Surface | None, ...]]]]:
+        surfaces = (member.surfaces for member in self.members)
+        return list(zip(self.training_inputs, surfaces, strict=True))
 
     def inputs(
         self, frame: pd.DataFrame, panel: Panel, of: str | None = None, propensity: Any = None
@@ -276,7 +280,10 @@ class LongitudinalFit(PanelRows):
         )
 
     def summary(self, level: float = 0.95) -> Summary:
-        """The average effects overall and by wave, growth, the rows used, and the noise."""
+        """The average effects overall and by wave, growth, the rows used, and the noise.
+
+        Where treatment never switches off, the `sustained` effects lead.
+        """
         panel, waves = self.layout, len(self.layout.times) - 1
         labels = [f"{panel.time} {time}" for time in panel.times[1:]]
         headlines = self._effect_tables(level, panel.wave[self.effect_rows] - 1, labels)
@@ -296,6 +303,8 @@ class LongitudinalFit(PanelRows):
             f"Each row's covariates are adjusted for, so {self.reader.treatment} in that row must "
             "not affect them; write lag(x) for one that it may."
         )
+        courses, course_notes = self._course_tables(level)
+        caption = self._effect_caption(level)
         return Summary(
             title=f"{self.title}: {self.call.formula}",
             lines=(
@@ -308,14 +317,19 @@ class LongitudinalFit(PanelRows):
                 self._sampling_line(),
             ),
             tables={
+                **courses,
                 "effects": headlines.effects,
                 "waves": headlines.waves.set_axis(panel.times[1:]),
                 "growth": growth,
                 **noise,
             },
-            notes=(timing, *self.notes, *headlines.notes),
+            notes=(timing, *course_notes, *self.notes, *headlines.notes),
             captions={
-                "effects": self._effect_caption(level),
+                "sustained": f"{caption}, for the whole course against none",
+                "sustained_waves": "ATE of the course so far, on each wave's outcome",
+                "effects": "What one wave's treatment adds, given the history"
+                if courses
+                else caption,
                 "waves": "ATE by wave, on that wave's outcome",
                 "growth": "Mean growth without treatment",
                 "noise": "Noise: sd by wave, and correlations",

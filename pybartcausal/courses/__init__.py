@@ -1,0 +1,1 @@
+"""The outcomes of a panel under whole courses of treatment, by g-computation."""
