@@ -60,6 +60,8 @@ def gallery(rows: int, columns: int) -> dict[str, Callable[..., Any]]:
     for name in plots.__all__:
         fit = lbcf if name.startswith(("growth", "traject", "steps")) else bcf
         out[name] = partial(_plot, getattr(plots, name), fit, arguments.get(name, ()))
+    sites = cache(lambda: pbc.refit(small(), formula=f"`{OUTCOME}` ~ sex | z", group=PLACE))
+    out["groups"] = partial(_plot, plots.groups, sites, ())
     out["held_out_scores"] = lambda: [held().plot]
     results: list[tuple[Any, Callable[[], Any], tuple, dict]] = [
         (analysis.cross_validate, bart, (2,), one),

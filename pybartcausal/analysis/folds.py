@@ -1,4 +1,4 @@
-"""Dividing rows into those to fit and those to test. A panel's units are never divided."""
+"""Dividing rows into those to fit and those to test. A unit or a group is never divided."""
 
 from typing import Any, NamedTuple
 

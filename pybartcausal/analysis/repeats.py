@@ -65,6 +65,7 @@ class Repeats:
         )
         self.data, self.recipe, self.used, self.y = fit.data, fit.recipe, fit.used, fit.y
         self.units, self.row_of = fit.units, fit._row_of
+        self.grouping, self.individuals = fit.grouping, fit._individuals
         self.treated = fit.z == 1 if isinstance(fit, Estimands) else np.zeros(len(fit.data), bool)
         self.model = Fit(
             title=fit.title,
@@ -127,16 +128,23 @@ class Repeats:
         """The data with these columns shuffled together among the rows in the likelihood.
 
         In a panel, whole units trade places, with units whose outcome is seen at the same waves.
+        Rows stay within their groups, and a trait of groups is shuffled among those. Groups keep
+        their mean outcome, so to part it from their traits, those are shuffled along with it.
         """
-        rows = self.row_of
+        rows, levels = self.row_of, self.grouping.levels.values()
         state = np.where(rows >= 0, self.used[rows], -1)
+        state = np.vstack([state, *(level.of_row[rows.max(axis=0)] for level in levels)])
         kind = np.unique(state, axis=1, return_inverse=True)[1].ravel()
         places, takers = np.argsort(kind, kind="stable"), np.lexsort((rng.random(len(kind)), kind))
         source, there = np.arange(len(self.data)), rows[:, places] >= 0
         source[rows[:, places][there]] = rows[:, takers][there]
-        data = self.data.copy(deep=False)
-        for label in labels:
-            data[label] = data[label].array.take(source)
+        sources = {None: source} | {level: level.exchanged(rng) for level in levels}
+        data, outcome = self.data.copy(deep=False), self.outcome_columns
+        also = self.columns(self.recipe.variables) if levels and set(labels) & set(outcome) else []
+        for label in dict.fromkeys([*labels, *also]):
+            level = self.grouping.shared_by(data[label])
+            if level or label in labels:
+                data[label] = data[label].array.take(sources[level])
         return data
 
 

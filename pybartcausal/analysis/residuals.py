@@ -88,7 +88,7 @@ def residual_checks(fit: Fit) -> Result:
     table["residual"] = np.where(fit.used, fit.y - table["fitted"], np.nan)
     table["standardised"] = np.where(fit.used, Predictive(fit).standardised(fit.y), np.nan)
     rows = np.flatnonzero(table["standardised"].notna())
-    rows = fit.units.one_row_each(rows, np.random.default_rng(fit.call.options["seed"]))
+    rows = fit._individuals.one_row_each(rows, np.random.default_rng(fit.call.options["seed"]))
     errors, means = table["standardised"].to_numpy()[rows], table["fitted"].to_numpy()[rows]
     tests = {
         "mean zero (t)": stats.ttest_1samp(errors, 0.0),

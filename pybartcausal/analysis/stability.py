@@ -13,6 +13,7 @@ from pybartcausal.analysis.result import Result
 from pybartcausal.analysis.rows import waves_of, weights_of
 from pybartcausal.arguments import whole_number
 from pybartcausal.design import DataError, row_values
+from pybartcausal.design.columns.labels import label_of
 from pybartcausal.fits.base import Fit
 from pybartcausal.plots import charts
 from pybartcausal.plots.labels import EffectFit, causal, quantity
@@ -59,9 +60,15 @@ def _resampled(model: Repeats, number: int) -> NDArray:
     times = units.resample(rng)
     rows = np.repeat(np.arange(len(times)), np.maximum(times, 1))
     data = model.blanked(times == 0).iloc[rows].reset_index(drop=True)
-    if units.column:  # each copy of a unit is a unit of its own
-        copy = np.arange(len(rows)) - np.searchsorted(rows, rows)
-        data[model.columns([units.column])[0]] = units.of_row[rows] + units.count * copy
+    copy = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    if (persons := model.individuals).column:  # each copy of a unit is a unit of its own
+        data[model.columns([persons.column])[0]] = persons.of_row[rows] + persons.count * copy
+    for column, level in model.grouping.levels.items():  # and so is each copy of a group in it
+        if column in data and not level.are_divided_by(units.of_row):
+            labels = data[column].astype(object).map(label_of, "ignore").astype(object)
+            data[column] = labels.where(
+                copy == 0, labels + " (" + copy.astype(str).astype(object) + ")"
+            )
     try:
         fitted = model.refit(rng, data)
     except DataError as error:

@@ -82,7 +82,12 @@ def _print(summary: pbc.Summary, style: str) -> None:
 @options.column("--propensity", "The known chance of treatment, or one number.")
 @options.column("--survey-weights", "Weights for the average effects.")
 @options.column("--precision-weights", "Weights that divide the noise variance.")
-@options.column("--group", "Groups that each get a random intercept.")
+@click.option("--group", metavar="A[,B...]", help="Columns of groups, such as school,classroom.")
+@click.option(
+    "--replicate-weights", metavar="A,B,...", help="A survey's replicate weights, or a pattern: W*."
+)
+@options.column("--strata", "A survey's strata.")
+@options.column("--psu", "A survey's primary sampling units.")
 @options.column("--keep", "A further column to save, for report --by. Repeatable.", multiple=True)
 @click.option("--plausible-values", metavar="A,B,...", help="Columns that stand for the outcome.")
 @click.option("--trees", metavar="N[,N...]", help="The number of trees in each forest.")

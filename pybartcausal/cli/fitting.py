@@ -21,7 +21,7 @@ from pybartcausal.readers.labelled import Contents
 from pybartcausal.readers.missing import MissingCodes
 from pybartcausal.readers.request import Request
 from pybartcausal.refitting import MODELS
-from pybartcausal.storage.saving import formula_columns
+from pybartcausal.storage.saving import formula_columns, used_columns
 
 _SHOWN = 8
 _RESHAPING = ("wide", "number_visits")
@@ -92,6 +92,9 @@ def keywords(given: dict[str, Any], settings: Iterable[str]) -> dict[str, Any]:
     options = {name: value for name, value in given.items() if value is not None}
     if "plausible_values" in options:
         options["plausible_values"] = split_list([options["plausible_values"]])
+    for name in options.keys() & {"group", "replicate_weights"}:
+        if len(columns := split_list([options[name]])) > 1:
+            options[name] = columns
     if "trees" in options:
         counts = split_list([options["trees"]])
         if not counts or not all(map(str.isdecimal, counts)):
@@ -145,7 +148,7 @@ def fit_file(
     fit = MODELS[model](formula, frame, **options)
     # The columns of a wide file have lost their names, and may all be in use.
     unused = set(frame.columns) - formula_columns(formula, frame, causal=model != "bart")
-    unused -= {spec for spec in options.values() if isinstance(spec, str)}
+    unused -= used_columns(fit)
     blanks = (f"{b.column}={b.value}" for b in contents.blanks if b.column not in unused)
     if not (declared := "; ".join([*codes, *blanks])):
         return fit

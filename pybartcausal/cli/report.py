@@ -83,6 +83,7 @@ def _causal(fit: Any, summary: Summary, by: Sequence[str], level: float) -> Iter
             figure("Each row's growth without treatment", plots.growth_histogram, fit),
         )
         yield Section("Growth", [*_tables(summary, "growth"), pictures, *_tables(summary, "noise")])
+    yield from _groups(fit, level)
     yield from _subgroups(fit, by, level)
     advice = (
         "Effects rest on comparing treated and control rows that are alike. Where one arm has "
@@ -101,7 +102,20 @@ def _regression(fit: Fit, level: float) -> Iterator[Section]:
         figure("Each row's prediction, with its interval", plots.ranked, fit, level=level),
     )
     yield Section("Fit", [pictures])
+    yield from _groups(fit, level)
     yield from _checks(fit, level)
+
+
+def _groups(fit: Any, level: float) -> Iterator[Section]:
+    pictures = [
+        figure(f"Each {of}'s {what}, in order", plots.groups, fit, of, what, level=level)
+        for of in fit._modelled_levels
+        for what in ("effect", "intercept")
+        if what == "intercept" or (fit._pools_effects and of not in fit.grouping.whole)
+    ]
+    if pictures:
+        sds = fit.parameters().table(level).filter(like="group ", axis=0)
+        yield Section("Groups", [table("How far the groups differ", sds), figures(*pictures)])
 
 
 def _estimates(fit: Any, summary: Summary, level: float) -> Section:
@@ -129,7 +143,7 @@ def _checks(fit: Fit, level: float) -> Iterator[Section]:
 
 
 def _importance(fit: Fit, level: float) -> Section:
-    unit = fit.units.of_row
+    unit = fit._individuals.of_row
     chosen = np.random.default_rng(0).permutation(unit.max() + 1)[:_EXPLAINED_UNITS]
     shap = fit.shap(fit.data[np.isin(unit, chosen)])
     what = "effect" if isinstance(fit, Estimands) else "prediction"

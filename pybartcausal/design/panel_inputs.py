@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from pybartcausal.design.columns.table import Column, Table
 from pybartcausal.design.errors import DataError, listing
-from pybartcausal.design.panel.history import History, by_wave, entry_waves
+from pybartcausal.design.panel.history import History, by_wave, entry_waves, first_rows
 from pybartcausal.design.panel.layout import Panel
 from pybartcausal.design.recipe import Recipe
 from pybartcausal.design.row_options import RowModel, RowOption
@@ -29,6 +29,11 @@ class PanelInputs:
     history: History
     propensity: RowOption
     """Its source is None if the propensity is estimated."""
+    groups: tuple[RowOption, ...] = ()
+    """The levels of `group`. A unit is in the groups of its first row."""
+
+    def group(self, level: RowOption) -> str:
+        return self.history.name(level.name, 0)
 
     @property
     def treatment(self) -> str:
@@ -65,7 +70,9 @@ class PanelInputs:
         z = recipe.read_treatment(frame, panel) if treatment else np.full(len(frame), np.nan)
         columns = Column(recipe.outcome.name), Column(self.treatment)
         own = Table(columns, np.array([recipe.read_outcome(frame, panel), z]))
-        return self.history.widen(recipe.covariates(frame, panel).join(own), panel)
+        table = self.history.widen(recipe.covariates(frame, panel).join(own), panel)
+        codes = {self.group(level): level.read(frame)[first_rows(panel)] for level in self.groups}
+        return table.with_columns(codes)
 
     def given_scores(self, frame: pd.DataFrame, panel: Panel, given: Any) -> NDArray | None:
         """The propensity (waves × units) if the user supplies it; first rows need none."""

@@ -1,6 +1,7 @@
 """Inputs that come from an option rather than from the formula."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
@@ -37,11 +38,19 @@ class RowOption:
     groups: tuple[str, ...] | None = None
     """For `group`, the labels seen in training."""
 
+    def is_absent_from(self, frame: pd.DataFrame) -> bool:
+        """Whether it is read from a column that `frame` lacks."""
+        if not isinstance(self.source, str):
+            return False
+        return any(name not in frame for name in label_columns(frame, self.source))
+
     def read(
         self, frame: pd.DataFrame, given: Any = None, needed: NDArray | bool = True
     ) -> NDArray:
         """The value for each row of `frame`; `given` stands in for the source."""
-        if given is None and isinstance(self.source, str) and self.source not in frame:
+        if given is None and self.is_absent_from(frame):
+            if self.groups is not None and self.option != "group":
+                raise DataError(f"The model has groups, so new rows need column {self.source!r}.")
             column = (
                 "" if self.source == array_column(self.option) else f"column {self.source!r} or "
             )
@@ -63,16 +72,42 @@ def array_column(option: str) -> str:
     return f"({option})"
 
 
+def label_columns(frame: pd.DataFrame, name: str) -> list[str]:
+    """The columns behind a label: itself, or those that `"school:classroom"` joins."""
+    return [name] if name in frame else [part.strip() for part in name.split(":")]
+
+
+def group_labels(frame: pd.DataFrame, spec: Any, option: str = "group") -> pd.Series:
+    """As `row_labels`, and `"school:classroom"` gives a label to each pair."""
+    if not isinstance(spec, str) or len(columns := label_columns(frame, spec)) == 1:
+        return row_labels(frame, spec, option)
+    first, *others = (
+        row_labels(frame, name, option).astype(object).map(label_of, "ignore").astype(object)
+        for name in columns
+    )
+    return first.str.cat([own.to_numpy() for own in others], sep=":").rename(spec)
+
+
 def read_groups(
-    frame: pd.DataFrame, spec: Any, needed: NDArray | bool = True
+    frame: pd.DataFrame, spec: Any, needed: NDArray | bool = True, option: str = "group"
 ) -> tuple[NDArray, tuple[str, ...]]:
     """A group number per row, in order of appearance, and the groups' labels.
 
     Rows that lack a group, and are not `needed`, make a last one of their own.
     """
-    codes, labels = pd.factorize(row_labels(frame, spec, "group"))
-    _refuse(frame, needed & (codes < 0), "group", spec, "is missing")
+    codes, labels = pd.factorize(group_labels(frame, spec, option))
+    _refuse(frame, needed & (codes < 0), option, spec, "is missing")
     return codes, (*map(label_of, labels), *[""] * bool((codes < 0).any()))
+
+
+def group_options(frame: pd.DataFrame, columns: Sequence[str], used: NDArray) -> list[RowOption]:
+    """An option for each level, which knows the groups of the rows `used`. It has no name yet."""
+    options = []
+    for column in columns:
+        codes, labels = read_groups(frame, column, used)
+        seen = tuple(labels[code] for code in np.unique(codes[used]))
+        options.append(RowOption("group" + f" ({column})" * (len(columns) > 1), "", column, seen))
+    return options
 
 
 def checked_values(

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True, eq=False)
 class Units:
-    """The unit of each row: the row itself, or a panel's person."""
+    """The unit of each row: the row itself, a panel's person, or a group such as a school."""
 
     of_row: NDArray
     """A number from 0 for each row."""
@@ -45,6 +45,11 @@ class Units:
         own = np.empty(self.count, labels.dtype)
         own[self.of_row] = labels
         return bool((own[self.of_row] != labels).any())
+
+    def exchanged(self, rng: np.random.Generator) -> NDArray:
+        """For each row, a row of the unit that takes its own unit's place in a shuffle."""
+        _, first, unit = np.unique(self.of_row, return_index=True, return_inverse=True)
+        return rng.permutation(first)[unit]
 
     def one_row_each(self, rows: NDArray, rng: np.random.Generator) -> NDArray:
         """Of `rows`, one at random from each unit."""

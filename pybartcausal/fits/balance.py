@@ -31,8 +31,8 @@ EVEN_SHARE = 0.5
 from the row's own outcome would otherwise discount the very outcomes that make a mean."""
 
 
-def correction_of(fit: EffectRows) -> Correction:
-    """What corrects the fit's averages."""
+def correction_of(fit: EffectRows, unbalanced: NDArray | float = 0.0) -> Correction:
+    """What corrects the fit's averages. `unbalanced` is a part of the baseline to leave out."""
     rows, (outcome, forecasts) = fit.effect_rows, fit._forecasts()
     forecast, overfit = moments(forecasts)
     propensity = fit.propensity.fillna(0.5).to_numpy()
@@ -50,7 +50,7 @@ def correction_of(fit: EffectRows) -> Correction:
     if np.ptp(survey[seen]) > 0:
         variance *= _weighted_share(survey[seen], squares[seen], variance[seen])
     precision = precisions(survey, fit._arms(), variance, known)
-    weigher = balancer(fit, means[0], propensity, residuals, precision)
+    weigher = balancer(fit, means[0] - unbalanced, propensity, residuals, precision)
     units = fit.units.take(rows)
     return Correction(outcome, forecasts, means, variance, np.nan_to_num(overfit), weigher, units)
 

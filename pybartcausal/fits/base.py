@@ -10,6 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pybartcausal.design import Panel, Recipe, row_labels, row_values
+from pybartcausal.design.grouping import Grouping, group_columns
+from pybartcausal.design.survey import SurveyDesign, survey_design
 from pybartcausal.design.units import Units
 from pybartcausal.explain.row_sets import RowSet
 from pybartcausal.explain.shapley import Shap
@@ -66,8 +68,23 @@ class Fit:
 
     @cached_property
     def units(self) -> Units:
-        """What is independent: each row, or in a panel each unit's rows together."""
-        return Units.rows(len(self.data))
+        """What is independent: each row, a panel's unit, or one of the outermost groups."""
+        return self.grouping.sampled[0] if self.grouping.sampled else self._individuals
+
+    @cached_property
+    def grouping(self) -> Grouping:
+        """The levels of `group`, and a survey's sampling units."""
+        options, treatment = self.call.options, self.recipe.treatment
+        columns = group_columns(options.get("group"))
+        if (psu := options.get("psu")) is not None:
+            columns.append(psu if options.get("strata") is None else f"{options['strata']}:{psu}")
+        z = self.recipe.read_treatment(self.data, self.layout) if treatment and columns else None
+        return Grouping.read(self.data, columns, z, self.layout)
+
+    @cached_property
+    def survey_design(self) -> SurveyDesign | None:
+        """The replicate weights, or the strata and sampling units, if the fit has them."""
+        return survey_design(self.data, self.call.options)
 
     def predict(self, newdata: Any = None, **given: Any) -> Posterior:
         """The mean outcome of each row; for a two-valued outcome, the chance of the event."""
@@ -119,6 +136,10 @@ class Fit:
         return row_values(self.data, name, option) if isinstance(name, str) else None
 
     # How the rows are laid out. These answers suit one wave; a panel's fit has its own.
+
+    @property
+    def _individuals(self) -> Units:
+        return Units.rows(len(self.data))
 
     @property
     def _waves(self) -> NDArray:

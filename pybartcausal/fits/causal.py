@@ -7,10 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from pybartcausal.design.plausible_values import with_outcome
 from pybartcausal.fits.cross_section import CrossSectionFit
 from pybartcausal.fits.estimands import Estimands
 from pybartcausal.fits.family_summary import family_lines, parameter_table
+from pybartcausal.fits.group_summary import design_lines, design_notes
 from pybartcausal.posterior.draws import Posterior
+from pybartcausal.posterior.plausible import pooled_forecasts
 from pybartcausal.posterior.summary import Summary
 
 
@@ -39,10 +42,17 @@ class CausalFit(CrossSectionFit, Estimands):
     def _quantity(self, of: str) -> Posterior:
         return self.posterior(of)
 
+    def _forecasts(self) -> tuple[NDArray, Posterior]:
+        columns = self.call.options.get("plausible_values")
+        if not columns:
+            return super()._forecasts()
+        frames = (with_outcome(self.data, self.recipe.formula, column) for column in columns)
+        return pooled_forecasts(np.array([*map(self._read_outcome, frames)]), self.predict())
+
     def _corrects(self, method: str | None = None) -> bool:
         """Least squares shrinks nothing, but it does ignore survey weights."""
         if method is None and self.call.estimator == "linear_interaction":
-            return self.column("survey_weights") is not None
+            return self.column("survey_weights") is not None or self.survey_design is not None
         return super()._corrects(method)
 
     def _scalar_by_row(self, name: str, frame: pd.DataFrame) -> tuple[NDArray, NDArray]:
@@ -67,13 +77,14 @@ class CausalFit(CrossSectionFit, Estimands):
             title=f"{self.title}: {self.call.formula}",
             lines=(
                 self._rows_line(),
+                *design_lines(self),
                 *self._arm_lines(),
                 *headlines.lines,
                 *family_lines(self),
                 self._sampling_line(),
             ),
             tables=tables,
-            notes=(*self.notes, *headlines.notes),
+            notes=(*self.notes, *design_notes(self), *headlines.notes),
             captions={
                 "effects": self._effect_caption(level),
                 "doubly_robust": "Doubly robust average for the population",

@@ -1,9 +1,9 @@
 """Fits to data with one row per unit."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,10 @@ from pybartcausal.design import Table
 from pybartcausal.design.row_options import RowOption
 from pybartcausal.explain.product_shapley import Players
 from pybartcausal.explain.row_sets import RowSet
-from pybartcausal.fits.base import Fit, split_shares
+from pybartcausal.fits.base import split_shares
 from pybartcausal.fits.family_summary import family_lines, shown_scalars
+from pybartcausal.fits.group_summary import design_lines
+from pybartcausal.fits.groups import GroupedFit
 from pybartcausal.fits.predictive import Predictive
 from pybartcausal.posterior.convergence import warn_if_poor
 from pybartcausal.posterior.draws import Posterior
@@ -29,12 +31,12 @@ _ROWS_COMPARED = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class CrossSectionFit(Fit):
+class CrossSectionFit(GroupedFit):
     """A fit whose every quantity is a function of one row."""
 
     surfaces: dict[str, Surface]
     row_options: dict[str, RowOption]
-    """By option: `offset`, `group` and `propensity`."""
+    """By option: `offset`, `propensity`, and `group` or, for several levels, `group (school)`."""
 
     def predict(self, newdata: Any = None, **given: Any) -> Posterior:
         """The mean outcome of each row; for a two-valued outcome, the chance of the event.
@@ -49,7 +51,27 @@ class CrossSectionFit(Fit):
         if newdata is None and not given:
             return self.evaluate(of, self.training_inputs, self.data.index)
         frame = self._frame(newdata)
+        given = self._unnamed_groups(of, frame) | given
         return self.evaluate(of, self.inputs(frame, self.surface(of).inputs, **given), frame.index)
+
+    def _unnamed_groups(self, of: str, frame: pd.DataFrame) -> dict[str, NDArray]:
+        """Rows that name no group have the effect of a new one."""
+        levels = (own for own in self.row_options.values() if own.groups and of == "effect")
+        return {
+            own.option: np.full(len(frame), np.nan) for own in levels if own.is_absent_from(frame)
+        }
+
+    @property
+    def _levels_read(self) -> dict[str, str]:
+        return {str(own.source): own.name for own in self.row_options.values() if own.groups}
+
+    def _changing_surfaces(self, change: Callable[[Surface], Surface]) -> Self:
+        return replace(self, surfaces={of: change(own) for of, own in self.surfaces.items()})
+
+    def _group_gap(self, other: Self, of: str) -> Posterior:
+        """Without a link, the forests cancel and need no evaluating."""
+        gap = other.surface(of) - self.surface(of)
+        return SurfacePosterior(gap, self.training_inputs, self.data.index, self.chains, of)
 
     def evaluate(self, of: str, table: Table, index: pd.Index) -> Posterior:
         """A quantity at rows that `inputs` has already read."""
@@ -110,6 +132,7 @@ class CrossSectionFit(Fit):
     ) -> tuple[pd.Index, dict[int, RowSet]]:
         frame, surface = self._frame(newdata), self.surface(of)
         own = newdata is None and not given
+        given = self._unnamed_groups(of, frame) | given
         table = self.training_inputs if own else self.inputs(frame, surface.inputs, **given)
         weights = self._row_weights(newdata, len(frame))
         return frame.index, {0: RowSet(np.arange(len(frame)), weights, [surface], [table])}
@@ -155,6 +178,7 @@ class BartFit(CrossSectionFit):
             title=f"{self.title}: {self.call.formula}",
             lines=(
                 self._rows_line(),
+                *design_lines(self),
                 *family_lines(self),
                 f"In sample: {quality}",
                 self._sampling_line(),

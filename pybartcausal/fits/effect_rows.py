@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pybartcausal.advice import either
 from pybartcausal.design import DataError, Table, row_labels
-from pybartcausal.fits.base import Fit
+from pybartcausal.fits.groups import GroupedFit
 from pybartcausal.fits.predictive import Predictive
 from pybartcausal.posterior.draws import Posterior
 from pybartcausal.treatments import Treatment, treatment_of
@@ -19,7 +19,7 @@ class OverlapWarning(UserWarning):
     """Some rows have almost no counterpart in the other arm."""
 
 
-class EffectRows(Fit):
+class EffectRows(GroupedFit):
     """A fit that has `effects()`."""
 
     @property

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pybartcausal.arguments import check_choice
 from pybartcausal.design import DataError
-from pybartcausal.fits.balance import correction_of
+from pybartcausal.fits.clustering import clustered_correction
 from pybartcausal.fits.effect_rows import EffectRows, OverlapWarning
 from pybartcausal.posterior.averages import Average, log_normal_ratio, ratio, weighted_sums
 from pybartcausal.posterior.convergence import diagnose, warn_if_poor
@@ -82,6 +82,7 @@ class Estimands(EffectRows):
         if scale == "ratio":
             control, _ = self._average_draws("control", question, target, corrected)
             draws, name = self._ratio(control + draws, control, corrected), f"{name}, as a ratio"
+        target = "population" if corrected and self.survey_design else target
         average = self._as_average(draws, index, question, f"the {target} {name}")
         return average.comparing(self.treatment.contrast)
 
@@ -94,11 +95,11 @@ class Estimands(EffectRows):
 
     @cached_property
     def _correction(self) -> Correction:
-        return correction_of(self)
+        return clustered_correction(self)
 
     def _corrects(self, method: str | None = None) -> bool:
         if method is None:
-            return self.call.options.get("preset") == "default"
+            return self.call.options.get("preset") == "default" or self.survey_design is not None
         check_choice("method", method, ("corrected", "model"))
         return method == "corrected"
 
@@ -239,9 +240,10 @@ class Estimands(EffectRows):
 
     def _effect_caption(self, level: float) -> str:
         weighted = "survey-weighted " if self.column("survey_weights") is not None else ""
+        target = "population" if self.survey_design else "sample"
         return (
             f"{self.family.effect_title} of {self.treatment.contrast} on {self._outcome_words()} "
-            f"({weighted}sample averages, {100 * level:g}% intervals)"
+            f"({weighted}{target} averages, {100 * level:g}% intervals)"
         )
 
 

@@ -30,7 +30,7 @@ def family_lines(fit: Fit) -> list[str]:
     chosen = ", chosen automatically" * ("family" in fit.call.from_preset)
     lines = [f"Family: {fit.family.name} ({fit.family.description}){chosen}"]
     if RELATIVE_SD in fit._quantities:
-        some = fit.units.of_row % max(fit.units.count // _UNITS_READ, 1) == 0
+        some = fit._individuals.of_row % max(fit._individuals.count // _UNITS_READ, 1) == 0
         sds = fit.posterior(RELATIVE_SD, None if some.all() else fit.data[some]).mean()
         low, high = sds.quantile([0.05, 0.95])
         lines.append(f"Noise: in nine rows of ten, its sd is {low:.2f} to {high:.2f} times sigma")

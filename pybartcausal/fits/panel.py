@@ -1,22 +1,23 @@
 """A fitted longitudinal causal forest."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from pybartcausal.design import Panel, Table
-from pybartcausal.design.formula.terms import split
 from pybartcausal.design.panel.history import entry_waves
 from pybartcausal.design.panel_inputs import later_rows
+from pybartcausal.design.plausible_values import with_outcome
 from pybartcausal.explain.row_sets import RowSet
 from pybartcausal.fits.base import split_shares
 from pybartcausal.fits.estimands import Question
 from pybartcausal.fits.family_summary import family_lines, parameter_table
+from pybartcausal.fits.group_summary import design_lines, design_notes, group_sds
 from pybartcausal.fits.innovations import forecasts, innovations
 from pybartcausal.fits.panel_courses import PanelCourses
 from pybartcausal.posterior.averages import Average
@@ -42,17 +43,6 @@ class Member:
 
 STEPS = "effect", "growth", "control", "treated"
 """The quantities that a unit's first row lacks."""
-
-
-def outcome_variable(formula: str) -> str:
-    return next(split(formula, True).outcome.names())
-
-
-def with_outcome(frame: pd.DataFrame, formula: str, column: str | None) -> pd.DataFrame:
-    """The frame with a plausible value as the variable of the formula's outcome."""
-    if column is None or column not in frame:
-        return frame
-    return frame.assign(**{outcome_variable(formula): frame[column]})
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -243,6 +233,18 @@ class LongitudinalFit(PanelCourses):
     def _quantities(self) -> Collection[str]:
         return self.members[0].surfaces
 
+    @property
+    def _levels_read(self) -> dict[str, str]:
+        return {str(own.source): self.reader.group(own) for own in self.reader.groups[:1]}
+
+    def _changing_surfaces(self, change: Callable[[Surface], Surface]) -> Self:
+        members = []
+        for member in self.members:
+            named = member.surfaces.items()
+            surfaces = {of: tuple(own and change(own) for own in waves) for of, waves in named}
+            members.append(replace(member, surfaces=surfaces))
+        return replace(self, members=tuple(members))
+
     def _forest_kinds(self) -> dict[str, Sequence[TreePart]]:
         kinds = self.members[0].forests
         return {kind: [f for own in self.members for f in own.forests[kind]] for kind in kinds}
@@ -311,6 +313,7 @@ class LongitudinalFit(PanelCourses):
                 shape,
                 panel.in_order(),
                 self._rows_line(),
+                *design_lines(self),
                 *self._arm_lines(),
                 *headlines.lines,
                 *family_lines(self),
@@ -321,9 +324,10 @@ class LongitudinalFit(PanelCourses):
                 "effects": headlines.effects,
                 "waves": headlines.waves.set_axis(panel.times[1:]),
                 "growth": growth,
+                **group_sds(self, level),
                 **noise,
             },
-            notes=(timing, *course_notes, *self.notes, *headlines.notes),
+            notes=(timing, *course_notes, *design_notes(self), *self.notes, *headlines.notes),
             captions={
                 "sustained": f"{caption}, for the whole course against none",
                 "sustained_waves": "ATE of the course so far, on each wave's outcome",

@@ -30,7 +30,7 @@ class PanelRows(Estimands):
         return self.reader.panel(self.data)
 
     @cached_property
-    def units(self) -> Units:
+    def _individuals(self) -> Units:
         return Units(self.layout.unit, self.layout.id)
 
     @cached_property

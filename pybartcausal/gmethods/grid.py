@@ -10,9 +10,10 @@ from pybartcausal import design
 from pybartcausal.design import Column, DataError, Panel, Table
 from pybartcausal.design.formula.syntax import Node
 from pybartcausal.design.formula.terms import TermExpansion, split
+from pybartcausal.design.grouping import group_columns
 from pybartcausal.design.row_options import array_column
 from pybartcausal.gmethods import events
-from pybartcausal.gmethods.groups import Groups, group_columns
+from pybartcausal.gmethods.groups import Groups
 from pybartcausal.memory import require_memory
 
 MAX_CELLS = 250_000_000  # regressors × waves × units: 2 GB, and a fit holds several copies

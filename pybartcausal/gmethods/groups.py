@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from pybartcausal.design import DataError, Panel
+from pybartcausal.design.grouping import check_movers, group_columns
+from pybartcausal.design.panel.history import first_rows
 from pybartcausal.design.row_options import array_column, read_groups
 from pybartcausal.design.units import Units
 
 LEAST_GROUPS = 4
 _CORRELATION = 0.1  # within groups, as assumed for degrees of freedom only
-_MOST_MOVERS = 0.2  # beyond this share, units' first groups no longer tell who is dependent
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Groups:
         for level in sorted(by_row, key=lambda level: level.count):
             if all(level.are_divided_by(other.of_row) for other in outer):
                 outer.append(level)
-        first_row = panel.row_of[(panel.row_of >= 0).argmax(axis=0), np.arange(len(panel.units))]
+        first_row = first_rows(panel)
         levels, movers = [], np.zeros(len(first_row), bool)
         for level in outer:
             own = level.of_row[first_row]
@@ -115,14 +116,6 @@ class Groups:
         return np.min([effective_number(own) for own in variances], axis=0) * (1 - self.spent)
 
 
-def group_columns(group: Any) -> list[str]:
-    """The columns that `group=` names: none if it holds the rows' labels, which repeat."""
-    if isinstance(group, str):
-        return [group]
-    names = isinstance(group, list | tuple) and all(isinstance(name, str) for name in group)
-    return list(group) if names and len(set(group)) == len(group) else []
-
-
 def totals(level: Units, values: np.ndarray) -> np.ndarray:
     """The sums of `values` (..., units) within each group."""
     return np.apply_along_axis(level.totals, -1, values)
@@ -156,12 +149,7 @@ def _between_share(level: Units, values: np.ndarray) -> float:
 
 
 def _check(level: Units, movers: np.ndarray, id: str) -> None:
-    if movers.mean() > _MOST_MOVERS:
-        raise DataError(
-            f"Column {level.column!r} (group) changes between waves for {movers.sum():,} of "
-            f"{len(movers):,} units of {id!r}. Name a level that units stay in, such as the "
-            "school and not the year's class."
-        )
+    check_movers(level.column, movers, id)
     if level.count < LEAST_GROUPS:
         raise DataError(
             f"Column {level.column!r} (group) has {level.count} groups, and a standard error "

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from pybartcausal.design import row_values
+from pybartcausal.design.grouping import group_columns
 from pybartcausal.fits.call import Call
 from pybartcausal.fits.estimands import OverlapWarning
 from pybartcausal.gmethods import bootstrap, outliers
 from pybartcausal.gmethods.grid import PanelArrays
-from pybartcausal.gmethods.groups import Groups, effective_number, group_columns
+from pybartcausal.gmethods.groups import Groups, effective_number
 from pybartcausal.gmethods.inference import Solution
 from pybartcausal.gmethods.regimes import Regimes
 from pybartcausal.gmethods.results import FEW, GEstimate, RegimeContrast

@@ -58,7 +58,7 @@ class TermBuilder:
         self.columns: tuple[LinearColumn, ...] = ()
         self.has_intercept = False
         self.mixing: NDArray | None = None
-        self.group = ""
+        self.group, self.stream = "", 0
 
     def forest(
         self,
@@ -126,8 +126,9 @@ class TermBuilder:
         self.term = replace(self.term, scales=self.term.scales + scales)
         return self
 
-    def groups(self, name: str, scale: Scale) -> "TermBuilder":
-        self.group = name
+    def groups(self, name: str, scale: Scale, stream: int = 0) -> "TermBuilder":
+        """Add a normal value for each code of the input `name`; `stream` is a `GroupPart`'s."""
+        self.group, self.stream = name, stream
         codes = self.assembly.table[name][self.term.rows].astype(np.intp)
         self.term = replace(self.term, groups=codes, group_scale=scale)
         return self
@@ -160,7 +161,8 @@ class TermBuilder:
         if term.scales:
             parts.append(LinearPart(self.columns, self.has_intercept, slopes.copy()))
         if self.group:
-            parts.append(GroupPart(self.group, intercepts.copy(), sds[term.group_scale]))
+            sd = sds[term.group_scale]
+            parts.append(GroupPart(self.group, intercepts.copy(), sd, self.stream))
         directions = np.reshape([link.direction for link in term.links], (-1, *term.loading.shape))
         return Piece(tuple(parts), term.loading + np.tensordot(links, directions, 1))
 

@@ -1,12 +1,13 @@
 """Bayesian additive regression trees."""
 
+from collections.abc import Sequence
 from typing import Any, Unpack
 
 from pybartcausal.fits.cross_section import BartFit
 from pybartcausal.models.chain_states import remember
 from pybartcausal.models.family_choice import set_family
 from pybartcausal.models.priors import BartPrior, check_trees
-from pybartcausal.models.reading import CrossSectionReading
+from pybartcausal.models.reading import CrossSectionReading, chains_for
 from pybartcausal.models.regression import regress
 from pybartcausal.sampling.run.sampler import Checkpoint, Sampler, SamplerOptions
 
@@ -22,6 +23,7 @@ def bart(
     offset: Any = None,
     precision_weights: Any = None,
     group: Any = None,
+    plausible_values: Sequence[str] | None = None,
     checkpoint: Checkpoint = None,
     **options: Unpack[SamplerOptions],
 ) -> BartFit:
@@ -37,21 +39,32 @@ def bart(
         preset: `"paper"` for the published prior, with dbarts' grid of cuts.
         offset: A known part of the mean, on the scale of the link: for counts, the log exposure.
         precision_weights: A row with weight w has the noise variance σ² / w.
-        group: Labels of groups that each get a random intercept.
+        group: Labels of groups that each get a random intercept; or a list of columns, for several
+            levels, nested or crossed.
+        plausible_values: Columns that stand in turn for the outcome. Each gets `chains` chains,
+            one by default, and the draws are pooled.
         checkpoint: A folder in which the chains save their state. The same call resumes from it.
         **options: `chains`, `burn`, `draws`, `thin`, `seed`, `n_jobs` and `progress`.
 
     The per-row options take a column's name or an array.
     """
-    sampler, standard = Sampler.of(options, checkpoint), BartPrior.of(preset)
+    sampler = Sampler.of(options, checkpoint, **chains_for(plausible_values))
+    standard = BartPrior.of(preset)
     reading = CrossSectionReading(
-        formula, data, None, False, offset=offset, precision_weights=precision_weights, group=group
+        formula,
+        data,
+        None,
+        False,
+        offset=offset,
+        precision_weights=precision_weights,
+        group=group,
+        plausible_values=plausible_values,
     )
     check_trees(trees)
     reading.check_footprint(sampler, trees + (prior or standard).noise.trees)
-    set_family(reading, family, preset, (prior or standard).noise)
+    set_family(reading, reading.family_name(family), preset, (prior or standard).noise)
     table, outcome = reading.rows()
-    extras = reading.name_of("offset"), reading.name_of("group")
+    extras = reading.name_of("offset"), reading.levels(), None, reading.versions
     names = reading.recipe.confounders
     fitted = regress(
         table, names, outcome, trees, prior or standard, sampler, "BART", None, *extras

@@ -1,6 +1,8 @@
 """Effects from plain BART regressions: BART-ITE (a T-learner), and the S- and X-learners."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any, Unpack
 
 import numpy as np
@@ -15,10 +17,12 @@ from pybartcausal.models.likelihood import Fitted
 from pybartcausal.models.outcome_sampling import OutcomeSampling
 from pybartcausal.models.priors import BartPrior, check_preset, check_trees
 from pybartcausal.models.propensity import DEFAULT_PROPENSITY, ensure_propensity
-from pybartcausal.models.reading import CrossSectionReading
+from pybartcausal.models.reading import SURVEY_OPTIONS, CrossSectionReading, chains_for
 from pybartcausal.models.regression import regress
+from pybartcausal.predictors.groups import GroupPart
 from pybartcausal.predictors.surface import Surface
 from pybartcausal.sampling.run.sampler import Checkpoint, Sampler, SamplerOptions
+from pybartcausal.treatments import Treatment
 
 Surfaces = dict[str, Surface]
 
@@ -26,6 +30,7 @@ TREES = 100
 DEFAULT = BartPrior.of("default")
 PAPER = BartPrior(k=5.0, centred=False)
 """The prior that the BART-ITE paper's search settles on, with 100 trees."""
+_PER_ROW = ("propensity", "survey_weights", "precision_weights", "group", "plausible_values")
 
 
 class LearnerOptions(SamplerOptions, total=False):
@@ -36,6 +41,16 @@ class LearnerOptions(SamplerOptions, total=False):
         propensity: The chance of treatment. By default it is estimated by probit BART.
         survey_weights: Weights for the average effects.
         precision_weights: A row with weight w has the noise variance σ² / w.
+        group: Labels of groups, which each get an intercept and an effect of their own; or a list
+            of columns, for several levels, nested or crossed.
+        plausible_values: Columns that stand in turn for the outcome. Each gets `chains` chains,
+            one by default, and the draws are pooled.
+        replicate_weights: The columns of a survey's replicate weights, as a list or as a pattern
+            such as `"W_FSTURWT*"`. They give the averages' standard errors.
+        replicate_scale: The factor on the replicates' sum of squares. By default it is read from
+            the weights.
+        strata: A survey's strata, in place of replicate weights.
+        psu: Its primary sampling units.
         family: `"normal"`, `"binary"`, `"count"`, or `"positive"` for a skewed outcome that may
             have zeros. `"auto"` chooses among them.
         trees: The number of trees in each regression.
@@ -49,6 +64,12 @@ class LearnerOptions(SamplerOptions, total=False):
     propensity: Any
     survey_weights: Any
     precision_weights: Any
+    group: Any
+    plausible_values: Sequence[str] | None
+    replicate_weights: Sequence[str] | str | None
+    replicate_scale: float | None
+    strata: Any
+    psu: Any
     family: str
     trees: int
     prior: BartPrior | None
@@ -76,9 +97,11 @@ def s_learner(
     Takes `"y ~ x | z"` and a data frame, or the arrays x, y and z; see `LearnerOptions`.
     """
     learner = _Learner("s_learner", formula, data, z, options)
-    treatment = learner.reading.treatment.name
-    surfaces = learner.regress("outcome", None, also=treatment).items()
-    arms = ({name: own.holding(treatment, arm) for name, own in surfaces} for arm in (0.0, 1.0))
+    treatment = learner.reading.treatment
+    arms = (
+        {name: own.holding(treatment.name, float(arm)) for name, own in surfaces.items()}
+        for arm, surfaces in enumerate(learner.regress("outcome", None, also=treatment))
+    )
     return learner.fit("S-learner", *arms)
 
 
@@ -96,14 +119,14 @@ def x_learner(
     learner = _Learner("x_learner", formula, data, z, options)
     arms = learner.arms()
     control, treated = (own["outcome"] for own in arms)
-    reading, draws = learner.reading, learner.sampler.chains * learner.sampler.draws
+    reading, sampler = learner.reading, learner.sampler
+    draws = sampler.chains * sampler.draws * (len(reading.versions) or 1)
     stages = []
     for arm, other in enumerate((treated, control)):
         rows = reading.arm(arm)
-        table, outcome = reading.rows(rows)
-        imputed = (2 * arm - 1) * (outcome.y - other.mean(table, draws))
+        against = 2 * arm - 1, other.mean(reading.rows(rows)[0], draws)
         name = f"effect among {'treated' if arm else 'controls'}"
-        stages.append(learner.regress(name, rows, imputed=imputed)["outcome"].averaged())
+        stages.append(learner.regress(name, rows, against=against)[0]["outcome"].averaged())
     blend = stages[1] + (stages[0] - stages[1]).times(learner.score)
     corrected = treated + blend - (treated - control).averaged()
     corrected = replace(corrected, link=reading.family.range_link)
@@ -123,12 +146,10 @@ class _Learner:
         rest: Any = dict(options)
         own = {"trees": TREES, "prior": None, "propensity_prior": None, "preset": "default"}
         self.name, self.settings = name, {key: rest.pop(key, value) for key, value in own.items()}
-        per_row = {
-            k: rest.pop(k, None) for k in ("propensity", "survey_weights", "precision_weights")
-        }
+        per_row = {k: rest.pop(k, None) for k in (*_PER_ROW, *SURVEY_OPTIONS)}
         checkpoint, control = rest.pop("checkpoint", None), rest.pop("control", None)
         family = rest.pop("family", "auto")
-        self.sampler = Sampler.of(rest, checkpoint)
+        self.sampler = Sampler.of(rest, checkpoint, **chains_for(per_row["plausible_values"]))
         check_trees(self.settings["trees"])
         check_preset(self.settings["preset"])
         paper = self.settings["preset"] == "paper"
@@ -143,6 +164,7 @@ class _Learner:
         self.reading.check_footprint(
             self.sampler, 2 * (self.settings["trees"] + self.prior.noise.trees)
         )
+        family = self.reading.family_name(family)
         self.sampling = OutcomeSampling(self.reading, family, self.prior.noise)
         set_family(self.reading, family, self.settings["preset"], self.prior.noise)
         self.score = ensure_propensity(self.reading, self.sampler, priors["propensity_prior"])
@@ -153,26 +175,50 @@ class _Learner:
         self,
         name: str,
         rows: NDArray | None,
-        also: str | None = None,
-        imputed: NDArray | None = None,
-    ) -> Surfaces:
-        """Fit the outcome of `rows`, or `imputed` in its place, and return its quantities."""
-        table, outcome = self.reading.rows(rows)
-        if imputed is not None:
-            outcome = replace(outcome, y=imputed, family=NORMAL)
+        also: Treatment | None = None,
+        against: tuple[int, NDArray] | None = None,
+    ) -> list[Surfaces]:
+        """Fit the outcome of `rows`, and return its quantities: in each arm of `also`, or once.
+
+        `against` is a sign and the other arm's means, to fit the imputed effects instead.
+        """
+        (table, outcome), versions = self.reading.rows(rows), self.reading.versions
+        levels = self.reading.levels(against is None)
+        if against is not None:
+            sign, other = against
+            outcome = replace(outcome, y=sign * (outcome.y - other), family=NORMAL)
+            for own in versions:
+                table = table.with_values(own, sign * (table[own] - other))
         both_arms = self.reading.design.outcome[self.reading.used]
         outcome = replace(outcome, spread=float(np.ptp(both_arms)))  # should this arm's be constant
-        inputs, trees = [*self.inputs, *filter(None, [also])], self.settings["trees"]
+        inputs, trees = [*self.inputs, *([also.name] if also else [])], self.settings["trees"]
         sampler = self.sampler.inner(1 + len(self.regressions))
         fitted = regress(
-            table, inputs, outcome, trees, self.prior, sampler, name.capitalize(), also
+            table,
+            inputs,
+            outcome,
+            trees,
+            self.prior,
+            sampler,
+            name.capitalize(),
+            also,
+            levels=levels,
+            versions=versions,
         )
-        self.regressions[name] = fitted if imputed is None else replace(fitted, scalars={})
-        return fitted.arms[0]
+        self.regressions[name] = fitted if against is None else replace(fitted, scalars={})
+        return fitted.arms
 
     def arms(self) -> tuple[Surfaces, Surfaces]:
         arm = self.reading.arm
-        return self.regress("control", arm(0)), self.regress("treated", arm(1))
+        (control,), (treated,) = self.regress("control", arm(0)), self.regress("treated", arm(1))
+
+        @cache
+        def apart(part: GroupPart) -> GroupPart:
+            """So that a new group's intercepts in the two arms do not cancel."""
+            return replace(part, stream=part.stream + 1)
+
+        made: dict[Surface, Surface] = {}
+        return control, {name: own.with_groups(apart, made) for name, own in treated.items()}
 
     def fit(self, title: str, control: Surfaces, treated: Surfaces) -> CausalFit:
         fits = self.regressions.items()

@@ -1,5 +1,7 @@
 """The linear baseline: a regression with every treatment-by-covariate interaction."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -9,17 +11,22 @@ from pybartcausal.design import DataError, Table
 from pybartcausal.design.errors import listing
 from pybartcausal.families.base import Outcome
 from pybartcausal.fits.causal import CausalFit
+from pybartcausal.models.group_terms import Level
 from pybartcausal.models.learners import refuse_moderators
+from pybartcausal.models.linear_groups import (
+    clustered_errors,
+    linear_surface,
+    unit_influence,
+    with_shares,
+)
 from pybartcausal.models.priors import BartPrior, check_preset
 from pybartcausal.models.propensity import DEFAULT_PROPENSITY, ensure_propensity
-from pybartcausal.models.reading import CrossSectionReading
+from pybartcausal.models.reading import CrossSectionReading, chains_for
 from pybartcausal.predictors.linear import (
     LinearColumn,
-    LinearPart,
     design_matrix,
     regression_columns,
 )
-from pybartcausal.predictors.surface import Surface
 from pybartcausal.sampling.run.sampler import Sampler, SamplerOptions
 
 
@@ -32,6 +39,12 @@ def linear_interaction(
     propensity: Any = None,
     survey_weights: Any = None,
     precision_weights: Any = None,
+    group: Any = None,
+    plausible_values: Sequence[str] | None = None,
+    replicate_weights: Sequence[str] | str | None = None,
+    replicate_scale: float | None = None,
+    strata: Any = None,
+    psu: Any = None,
     propensity_prior: BartPrior | None = None,
     preset: str = "default",
     **options: Unpack[SamplerOptions],
@@ -43,30 +56,43 @@ def linear_interaction(
     indicator of them. What one arm cannot tell, such as the part of a level that it lacks, it takes
     from the other, and the summary says so. The propensity serves only the overlap check and the
     doubly robust estimate, and `propensity_prior` is the prior of the probit BART that estimates
-    it. `preset`, `burn` and `thin` have no effect. Other arguments are as for `bcf`.
+    it. `preset`, `burn` and `thin` have no effect. With `group`, the arms are compared within any
+    groups that have both, and the errors are cluster-robust. Other arguments are as for `bcf`.
     """
-    sampler = Sampler.of(options)
+    sampler = Sampler.of(options, None, **chains_for(plausible_values))
     check_preset(preset)
-    weights = {"survey_weights": survey_weights, "precision_weights": precision_weights}
     reading = CrossSectionReading(
-        formula, data, z, True, control=control, propensity=propensity, **weights
+        formula,
+        data,
+        z,
+        True,
+        control=control,
+        propensity=propensity,
+        survey_weights=survey_weights,
+        precision_weights=precision_weights,
+        group=group,
+        plausible_values=plausible_values,
+        replicate_weights=replicate_weights,
+        replicate_scale=replicate_scale,
+        strata=strata,
+        psu=psu,
     )
     refuse_moderators(reading, "linear_interaction")
-    columns = regression_columns(reading.rows()[0], reading.recipe.confounders)
-    slopes, unknown, scalars = [], [], {}
-    for arm, (name, seed) in enumerate(zip(("control", "treated"), sampler.seeds(2), strict=True)):
-        table, outcome = reading.rows(reading.arm(arm))
-        if table.rows < len(columns) + 4:
-            raise DataError(
-                f"The {name} arm of {reading.treatment.name!r} has {table.rows:,} rows, too few "
-                f"for {len(columns) + 1:,} coefficients. Use fewer covariates, or bcf."
-            )
-        rng, draws = np.random.default_rng(seed), sampler.chains * sampler.draws
-        own, scalars[f"sigma ({name})"], lacking = _posterior(columns, table, outcome, draws, rng)
-        slopes.append(own)
-        unknown.append(lacking)
+    levels = [level for level in reading.levels() if level.shares is not None]
+    names = [*reading.recipe.confounders, *(level.input for level in levels)]
+    columns = regression_columns(with_shares(reading.rows()[0], levels), names)
+    rngs, draws = [*map(np.random.default_rng, sampler.seeds(3))], sampler.chains * sampler.draws
+    sets = [
+        _both_arms(reading, columns, levels, version, draws, rngs)
+        for version in reading.versions or [""]
+    ]
+    slopes, sigmas = (np.concatenate([own[part] for own in sets], axis=1) for part in (0, 1))
+    unknown = sets[0][2]
+    scalars = {
+        f"sigma ({arm})": own for arm, own in zip(reading.treatment.arms, sigmas, strict=True)
+    }
     means = [
-        Surface.of([LinearPart(columns, True, _borrowing(own, other, lacking))])
+        linear_surface(columns, _borrowing(own, other, lacking), levels)
         for own, other, lacking in zip(slopes, slopes[::-1], unknown, strict=True)
     ]
     ensure_propensity(reading, sampler, propensity_prior or DEFAULT_PROPENSITY)
@@ -87,14 +113,45 @@ def linear_interaction(
     return fit
 
 
+def _both_arms(
+    reading: CrossSectionReading,
+    columns: tuple[LinearColumn, ...],
+    levels: Sequence[Level],
+    version: str,
+    draws: int,
+    rngs: list[np.random.Generator],
+) -> tuple[NDArray, NDArray, list[NDArray]]:
+    """Each arm's part of `_posterior`, for the outcome or for one of its plausible values."""
+    arms, units = [], next(iter(reading.grouping.sampled), None)
+    for arm, name in enumerate(reading.treatment.arms):
+        table, outcome = reading.rows(rows := reading.arm(arm))
+        if table.rows < len(columns) + 4:
+            raise DataError(
+                f"The {name} arm of {reading.treatment.name!r} has {table.rows:,} rows, too few "
+                f"for {len(columns) + 1:,} coefficients. Use fewer covariates, or bcf."
+            )
+        outcome = replace(outcome, y=table[version]) if version else outcome
+        groups = (units.of_row[rows & reading.used], units.count) if units else None
+        table = with_shares(table, levels)
+        arms.append(_posterior(columns, table, outcome, draws, rngs[arm], groups))
+    slopes, sigmas, unknown, influence = zip(*arms, strict=True)
+    drawn = np.array(slopes)
+    if units:  # a group's rows may be in both arms, so their errors are drawn together
+        errors = np.hsplit(clustered_errors(np.vstack(influence), draws, rngs[2]), 2)
+        drawn = drawn.mean(axis=1, keepdims=True) + errors
+    return drawn, np.array(sigmas), list(unknown)
+
+
 def _posterior(
     columns: tuple[LinearColumn, ...],
     table: Table,
     outcome: Outcome,
     draws: int,
     rng: np.random.Generator,
-) -> tuple[NDArray, NDArray, NDArray]:
-    """Draws of the coefficients and of σ, and the directions that the data leave open."""
+    groups: tuple[NDArray, int] | None,
+) -> tuple[NDArray, NDArray, NDArray, NDArray | None]:
+    """Draws of the coefficients and of σ, the directions that the data leave open, and the
+    influence of any `groups`: each row's, and their number."""
     root = 1.0 if outcome.weights is None else np.sqrt(outcome.weights)
     design = design_matrix(columns, table, True)[:, : table.rows].astype(np.float64) * root
     centre = outcome.y.mean()
@@ -103,11 +160,15 @@ def _posterior(
     kept = sizes > 1e-10 * sizes[-1]
     half = directions[:, kept] / np.sqrt(sizes[kept])
     slopes = half @ (half.T @ (design @ y))
-    squares = np.sum((y - slopes @ design) ** 2)
+    residuals = y - slopes @ design
+    squares, influence = (
+        np.sum(residuals**2),
+        groups and unit_influence(design, half, residuals, *groups),
+    )
     sigma = np.sqrt(squares / rng.chisquare(table.rows - kept.sum(), draws))
     errors = sigma[:, None] * rng.standard_normal((draws, kept.sum())) @ half.T
     slopes[0] += centre
-    return slopes + errors - errors.mean(axis=0), sigma, directions[:, ~kept]
+    return slopes + errors - errors.mean(axis=0), sigma, directions[:, ~kept], influence
 
 
 def _borrowing(own: NDArray, other: NDArray, unknown: NDArray) -> NDArray:

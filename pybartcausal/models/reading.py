@@ -1,6 +1,7 @@
 """Reading an estimator's arguments: the formula, the data and the per-row options."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,24 +18,31 @@ from pybartcausal.design import (
     row_labels,
     row_values,
 )
+from pybartcausal.design.grouping import Grouping, group_columns
+from pybartcausal.design.plausible_values import outcome_variable, plausible_columns, with_outcome
 from pybartcausal.design.row_options import (
     RowModel,
     RowOption,
     array_column,
     checked_values,
-    read_groups,
+    group_labels,
+    group_options,
 )
+from pybartcausal.design.survey import replicate_columns, survey_design
 from pybartcausal.design.sweeping import Dot
 from pybartcausal.families import family_of
 from pybartcausal.families.base import Outcome
 from pybartcausal.fits.call import Call
 from pybartcausal.models.footprint import check_footprint
+from pybartcausal.models.group_terms import Level
 from pybartcausal.posterior.convergence import Chains
 from pybartcausal.sampling.run.sampler import Sampler
 from pybartcausal.treatments import Treatment, treatment_of
 
 LEAST_ARM = 5
 """The fewest rows for a model that is fitted to one arm alone, noise and all."""
+
+SURVEY_OPTIONS = ("replicate_weights", "replicate_scale", "strata", "psu")
 
 _COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
 
@@ -47,12 +55,19 @@ def own_frame(data: Any, per_row: dict[str, Any]) -> tuple[pd.DataFrame, dict[st
     frame = as_frame(data).copy(deep=not _COPY_ON_WRITE)
     options: dict[str, Any] = {}
     for option, spec in per_row.items():
-        if spec is None or isinstance(spec, str):
+        if option == "group" and (columns := group_columns(spec)):
+            for name in columns:
+                if name not in frame and ":" in name:
+                    frame[name] = group_labels(frame, name)
+            options[option] = columns[0] if len(columns) == 1 else tuple(columns)
+        elif option == "replicate_weights" and spec is not None:
+            options[option] = replicate_columns(frame, spec)
+        elif spec is None or isinstance(spec, str) or option == "replicate_scale":
             options[option] = spec
         elif np.isscalar(spec) and option in ("propensity", "offset"):
             options[option] = float(checked_values(frame, spec, option)[0])
         else:
-            read = row_labels if option == "group" else row_values
+            read = row_labels if option in ("group", "strata", "psu") else row_values
             options[option] = array_column(option)
             frame[options[option]] = read(frame, spec, option)
     return frame, options
@@ -61,10 +76,16 @@ def own_frame(data: Any, per_row: dict[str, Any]) -> tuple[pd.DataFrame, dict[st
 def option_columns(options: dict[str, Any]) -> list[str]:
     """The columns that `.` leaves out: those of the options, now or in an earlier fit's data."""
     arrays = ("propensity", "survey_weights", "precision_weights", "offset", "group")
-    return [
-        *(spec for spec in options.values() if isinstance(spec, str)),
-        *map(array_column, arrays),
+    named = [name for spec in options.values() for name in group_columns(spec)]
+    joined = [
+        part.strip() for name in group_columns(options.get("group")) for part in name.split(":")
     ]
+    return [*named, *joined, *map(array_column, (*arrays, "strata", "psu"))]
+
+
+def chains_for(plausible_values: Any) -> dict[str, int]:
+    """The default number of chains: with plausible values, one for each."""
+    return {} if plausible_values is None else {"chains": 1}
 
 
 def unused_name(name: str, taken: Any) -> str:
@@ -129,7 +150,8 @@ class Reading:
         **options: Any,
     ) -> dict[str, Any]:
         """What any fit to these data is made with. `defaults` stood in for options left out."""
-        options, defaults = {**self.options, **options, **sampler.options}, defaults or {}
+        given = {k: v for k, v in self.options.items() if v is not None or k not in SURVEY_OPTIONS}
+        options, defaults = {**given, **options, **sampler.options}, defaults or {}
         options |= {} if self.control is None else {"control": self.control}
         if self.family_given:
             options["family"] = None if self.family_given == "auto" else self.family_given
@@ -148,7 +170,14 @@ class CrossSectionReading(Reading):
     """A cross-section, with the rows that enter the likelihood picked out."""
 
     def __init__(
-        self, formula: Any, data: Any, z: Any, causal: bool, control: Any = None, **per_row: Any
+        self,
+        formula: Any,
+        data: Any,
+        z: Any,
+        causal: bool,
+        control: Any = None,
+        plausible_values: Sequence[str] | None = None,
+        **per_row: Any,
     ) -> None:
         dot: Dot = "screened" if isinstance(formula, str) else "listed"
         if not isinstance(formula, str):
@@ -157,7 +186,13 @@ class CrossSectionReading(Reading):
             formula, data = from_arrays(formula, data, z)
         elif z is not None:
             raise TypeError("With a formula, name the treatment in it: 'y ~ x | z'.")
-        super().__init__(formula, *own_frame(data, per_row), causal, dot=dot, control=control)
+        frame, options = own_frame(data, per_row)
+        values = [name for name in plausible_columns(frame, plausible_values) if name]
+        if values:
+            options["plausible_values"] = tuple(values)
+            if outcome_variable(formula, causal) not in values:
+                frame = with_outcome(frame, formula, values[0], causal)
+        super().__init__(formula, frame, options, causal, dot=dot, control=control)
         design, self.row_options = self.design, dict[str, RowOption]()
 
         self.used = ~np.isnan(design.outcome)
@@ -168,20 +203,48 @@ class CrossSectionReading(Reading):
             self.used &= self.weights > 0
             self.family.check_weights(self.weights[self.used], self.recipe.outcome.name)
         self.survey_weights = self._values("survey_weights")
+        survey_design(frame, options)
         self._check_variety()
 
         for option in ("offset", "propensity"):
-            if (values := self._values(option)) is not None:
-                self.add(option, self.options[option], values)
-        if self.options.get("group") is not None:
-            codes, labels = read_groups(self.frame, self.options["group"], self.used)
-            seen = np.unique(codes[self.used])
-            own = RowOption(
-                "group", "", self.options["group"], tuple(labels[code] for code in seen)
-            )
-            self.add("group", own.source, own.read(self.frame), own.groups)
+            if (given := self._values(option)) is not None:
+                self.add(option, self.options[option], given)
+        columns = group_columns(self.options.get("group"))
+        self._levels = {}
+        for own in group_options(self.frame, columns, self.used):
+            self.add(own.option, own.source, own.read(self.frame), own.groups)
+            self._levels[str(own.source)] = own.option
+        self.grouping = Grouping.read(self.frame, columns, design.treatment)
+        self.grouping.warn_of_reused_labels()
         if design.treatment is not None:
             self.table = self.table.with_values(self.treatment.name, design.treatment)
+        self.versions = [unused_name(name, self.table.names) for name in values]
+        """The inputs that hold the outcome under each plausible value."""
+        for name, column in zip(self.versions, values, strict=True):
+            y = self.recipe.read_outcome(with_outcome(self.frame, formula, column, causal))
+            self.table = self.table.with_values(name, y)
+
+    def family_name(self, family: str) -> str:
+        """The `family` option. Plausible values are scores, or else lie above or below a mark."""
+        if not self.versions or family == self.family.name:
+            return family
+        if family != "auto":
+            raise ValueError(f"With plausible_values, the family must be {self.family.name!r}.")
+        return self.family.name
+
+    def levels(self, multilevel: bool = True) -> list[Level]:
+        """The levels of `group`. Unless `multilevel`, they have plain intercepts and no more."""
+        levels, randomised = [], isinstance(self.options.get("propensity"), float)
+        for column, option in self._levels.items():
+            level = Level(self.row_options[option].name, option.removeprefix("group"))
+            if multilevel and self.recipe.treatment and column not in self.grouping.whole:
+                codes = self.table[level.input][self.used].astype(np.intp)
+                treated = np.bincount(codes, self.table[self.treatment.name][self.used])
+                shares = treated / np.bincount(codes)
+                alike = randomised or np.ptp(shares) == 0
+                level = replace(level, has_effects=True, shares=None if alike else shares)
+            levels.append(level)
+        return levels
 
     def _check_variety(self) -> None:
         columns = {self.recipe.outcome.name: self.design.outcome}
@@ -232,14 +295,17 @@ class CrossSectionReading(Reading):
 
     def pooled_rows(self) -> tuple[Table, Outcome]:
         table, outcome = self.rows()
-        given = {self.name_of("group"), self.name_of("propensity")}
+        given = {*map(self.name_of, [*self._levels.values(), "propensity"]), *self.versions}
         return table.select(name for name in table.names if name not in given), outcome
 
     def check_footprint(self, sampler: Sampler, trees: int) -> None:
         """Refuse a fit with so many `trees` that memory cannot hold."""
         values = 3 * len(self.table.names)
-        values += sum(len(own.groups or ()) for own in self.row_options.values())
-        check_footprint(sampler, self.table.values.size, self.table.rows, trees, values)
+        values += 2 * sum(len(own.groups or ()) for own in self.row_options.values())
+        sets = len(self.versions) or 1
+        check_footprint(sampler, self.table.values.size, self.table.rows, trees, values, sets)
 
     def fields(self, *args: Any, **options: Any) -> dict[str, Any]:
-        return super().fields(*args, **options) | {"row_options": self.row_options}
+        fields, sets = super().fields(*args, **options), len(self.versions) or 1
+        chains = Chains(fields["chains"].count * sets, fields["chains"].draws, sets)
+        return fields | {"row_options": self.row_options, "chains": chains}

@@ -5,15 +5,13 @@ from collections.abc import Mapping, Sequence
 from pybartcausal.design import Table
 from pybartcausal.families.base import Outcome
 from pybartcausal.models.assembly import WIDE, Assembly, sparse_slopes, split_shares
+from pybartcausal.models.group_terms import GroupTerms, Level, total_in
 from pybartcausal.models.likelihood import Fitted, Likelihood, fit_parts
+from pybartcausal.models.plausible import sample
 from pybartcausal.models.priors import BartPrior
 from pybartcausal.sampling.model import Scale
 from pybartcausal.sampling.run.sampler import Sampler
-
-
-def group_scale(outcome: Outcome, share: float = 0.5) -> Scale:
-    """The prior of group intercepts: a half-Cauchy sd, of a `share` of the outcome's own."""
-    return Scale(share * outcome.family.typical_sd(outcome), "half-cauchy")
+from pybartcausal.treatments import Treatment
 
 
 def regress(
@@ -24,38 +22,45 @@ def regress(
     prior: BartPrior,
     sampler: Sampler,
     label: str,
-    treatment: str | None = None,
+    treatment: Treatment | None = None,
     offset: str | None = None,
-    group: str | None = None,
+    levels: Sequence[Level] = (),
     lines: Mapping[str, str] | None = None,
+    versions: Sequence[str] = (),
 ) -> Fitted:
     """Sample a sum of trees on the inputs `names`. The slope of a `treatment` is not shrunk.
 
     `lines` gives, for some inputs, the column that takes their place in the linear terms.
+    `versions` are the inputs that hold any plausible values.
     """
+    given = treatment.name if treatment else None
 
     def fit(table: Table, outcome: Outcome, sampler: Sampler) -> Fitted:
         outcome = outcome.scaled(by_range=True, centred=prior.centred)
         leaves = prior.leaf_scale(trees, outcome.family.half_range)
-        groups = group_scale(outcome, prior.group_scale)
         assembly = Assembly(table, names, prior.cuts)
         term = assembly.term("forest").forest(split_shares(names, prior), trees, prior, leaves)
         if prior.linear:
-            linear = [(lines or {}).get(name, name) for name in names if name != treatment]
+            linear = [(lines or {}).get(name, name) for name in names if name != given]
             term.linear(linear, sparse_slopes())
-            term.linear([treatment] if treatment else [], Scale(WIDE))
-        if group:
-            term.groups(group, groups)
-        likelihood = Likelihood(assembly, outcome, prior.noise, names)
-        sampled = likelihood.collect(*sampler.run([likelihood.model], label))
+            term.linear([given] if given else [], Scale(WIDE))
+        contrast, fields = None, {}
+        if treatment and any(level.has_effects for level in levels):
+            z = table[treatment.name]
+            contrast, fields = treatment.centred_loading(z), {"treatment": z[None]}
+        groups = GroupTerms(assembly, outcome, levels, contrast, prior.group_scale, term)
+        likelihood = Likelihood(assembly, outcome, prior.noise, names, False, **fields)
+        sampled = sample(likelihood, table, versions, sampler, label)
 
-        scalars = likelihood.scalars()
-        if group:
-            scalars["group sd"] = outcome.spread * sampled.sds[groups]
+        scalars = likelihood.scalars() | groups.finish(sampled)
         if prior.k_df is not None:
             scalars["k"] = prior.k * leaves.sd / sampled.sds[leaves]
-        surfaces = likelihood.surfaces(outcome.latent(sampled.pieces["forest"].at(), offset))
-        return Fitted([surfaces], scalars, sampled.forests, sampled.notes)
+        arms = []
+        for arm in range(len(treatment.arms) if treatment else 1):
+            if not arm or contrast is not None:
+                own = likelihood.surfaces(outcome.latent(total_in(arm, sampled), offset))
+            arms.append(own)
+        return Fitted(arms, scalars, sampled.forests, sampled.notes)
 
     with sampler.explain_waits():
         return fit_parts(table, outcome, sampler, fit)

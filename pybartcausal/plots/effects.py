@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from pybartcausal.arguments import check_choice
 from pybartcausal.design import DataError
 from pybartcausal.design.columns.quantile_groups import are_whole_groups, as_groups, natural_order
 from pybartcausal.design.errors import listing
@@ -13,9 +14,10 @@ from pybartcausal.fits.base import Fit
 from pybartcausal.fits.estimands import Estimands
 from pybartcausal.fits.panel import LongitudinalFit
 from pybartcausal.plots import charts
-from pybartcausal.plots.labels import causal, longitudinal, quantity
+from pybartcausal.plots.labels import causal, longitudinal, quantity, tree_fit
 
 MOST_GROUPS = 200
+MOST_NAMED = 40
 
 
 def effect_posterior(
@@ -47,6 +49,32 @@ def subgroups(
     table.index = pd.Index(["(missing)" if pd.isna(name) else name for name in table.index])
     title = f"{estimand.upper()} with {100 * level:g}% intervals"
     return charts.intervals(table, quantity(fit), str(labels.name), title=title, ax=ax)
+
+
+def groups(
+    fit: Fit,
+    of: str | None = None,
+    what: str | None = None,
+    *,
+    level: float = 0.95,
+    ax: Axes | None = None,
+) -> Axes:
+    """The groups of the level `of`, in order of `what`: their `"effect"` or their `"intercept"`.
+
+    By default it is the effect, if the fit has one. Over 40 groups are shown by rank.
+    """
+    table = tree_fit(fit).groups(of, level)
+    what = what or ("effect" if "effect" in table else "intercept")
+    check_choice("what", what, [name for name in ("effect", "intercept") if name in table])
+    ends = {what: "estimate", f"{what}_lower": "lower", f"{what}_upper": "upper"}
+    table, column = table.rename(columns=ends).sort_values("estimate"), str(table.index.name)
+    words = quantity(fit) if what == "effect" else f"Intercept, in {fit._outcome_words()}"
+    if len(table) <= MOST_NAMED:
+        title = f"{100 * level:g}% intervals"
+        return charts.intervals(table.iloc[::-1], words, column, title=title, ax=ax)
+    ax = charts.ranked(table, words, level, ax)
+    ax.set_xlabel(f"{column}, in order of estimate", parse_math=False)
+    return ax
 
 
 def effect_against(fit: Fit, x: Any, *, at: Any = None, ax: Axes | None = None) -> Axes:

@@ -13,6 +13,10 @@ from pybartcausal.posterior.convergence import Chains
 from pybartcausal.posterior.draws import Posterior
 from pybartcausal.posterior.surface_draws import SurfacePosterior
 
+MOST_REWEIGHTED = 4099
+"""Beyond so many units, several share their bootstrap weights. It is a prime, so that they do not
+follow a cycle in the rows."""
+
 
 class Average(Posterior):
     """The posterior of one average, or of one per group. `rows` marks the rows that went in."""
@@ -56,7 +60,6 @@ def weighted_sums(
 
     An item without weight is left out, even if it has no value. With `unit`, a number per item,
     every draw reweights the units by the Bayesian bootstrap, as if they had been sampled afresh.
-    A unit's items must come in one block.
     """
     draws = posterior.chains.total
     sums, masses = np.zeros((2, draws, cells))
@@ -67,7 +70,9 @@ def weighted_sums(
             masses[:, number] = mass = weights[items].sum()
             sums[:, number] = mass * posterior.total(items, weights[items] / mass)
         return sums, masses
-    rng = np.random.default_rng(0)
+    if unit is not None:
+        count = min(int(unit.max()) + 1, MOST_REWEIGHTED)
+        bootstrap = np.random.default_rng(0).standard_exponential((draws, count))
     for positions, block in posterior.blocks():
         items = np.arange(len(cell))[positions] if isinstance(positions, slice) else positions
         order = np.flatnonzero(weights[items] > 0)
@@ -76,8 +81,7 @@ def weighted_sums(
         order = order[np.argsort(cell[items[order]], kind="stable")]
         items, weight = items[order], weights[items[order]][None]
         if unit is not None:
-            units, own = np.unique(unit[items], return_inverse=True)
-            weight = weight * rng.standard_exponential((draws, len(units)))[:, own]
+            weight = weight * bootstrap[:, unit[items] % count]
         present, starts = np.unique(cell[items], return_index=True)
         values = block.take(order, axis=1)
         values *= weight

@@ -14,8 +14,8 @@ class Multipliers:
     """A normal number for each unit and draw. They never change, so sums that share units are
     correlated as they should be, even when they are asked for apart."""
 
-    def __init__(self, units: Units, draws: int) -> None:
-        rng = np.random.default_rng(1)
+    def __init__(self, units: Units, draws: int, seed: int = 1) -> None:
+        rng = np.random.default_rng(seed)
         self._normal = rng.standard_normal((min(units.count, DISTINCT), draws))
         self._slot = units.of_row % DISTINCT
         self._sign = rng.choice([-1.0, 1.0], units.count)[units.of_row]

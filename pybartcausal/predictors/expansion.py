@@ -56,7 +56,8 @@ class Curve:
         part, column = self.part, weight[:, None]
         if isinstance(part, LinearPart):
             return Curve(self.input, replace(part, coefficients=part.coefficients * column))
-        return Curve(self.input, GroupPart(part.input, part.intercepts * column, part.sd * weight))
+        scaled = replace(part, intercepts=part.intercepts * column, sd=part.sd * weight)
+        return Curve(self.input, scaled)
 
     def mean(self) -> "Curve":
         part = self.part

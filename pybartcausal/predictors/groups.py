@@ -1,4 +1,4 @@
-"""The kept draws of random intercepts."""
+"""The kept draws of random intercepts, or of random effects."""
 
 from dataclasses import dataclass
 
@@ -15,6 +15,8 @@ class GroupPart:
     input: str
     intercepts: NDArray
     sd: NDArray
+    stream: int = 0
+    """Parts with different numbers give a new group independent draws."""
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -25,6 +27,7 @@ class GroupPart:
         known = self.intercepts.shape[1]
         values = self.intercepts[:, np.minimum(codes, known - 1)].astype(np.float64)
         for position in np.flatnonzero(codes >= known):
-            fresh = self.sd * np.random.default_rng(codes[position]).standard_normal(len(self.sd))
+            rng = np.random.default_rng(int(codes[position]) + (self.stream << 40))
+            fresh = self.sd * rng.standard_normal(len(self.sd))
             values[:, position] = fresh - fresh.mean()
         return values[:, group]

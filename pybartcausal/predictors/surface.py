@@ -1,6 +1,6 @@
 """A quantity such as the effect, as a weighted sum of a model's parts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -93,6 +93,27 @@ class Surface:
 
     def averaged(self) -> "Surface":
         return Surface((Addend(self, averaged=True),))
+
+    def with_groups(
+        self, change: Callable[[GroupPart], GroupPart | None], made: "dict[Surface, Surface]"
+    ) -> "Surface":
+        """The surface with each of its groups' parts changed, or left out for None.
+
+        `made` keeps the results, so that what surfaces share is still computed once.
+        """
+        if self not in made:
+            addends = []
+            for addend in self.addends:
+                source: Part | Surface | None = addend.source
+                if isinstance(source, Surface):
+                    source = source.with_groups(change, made)
+                elif isinstance(source, GroupPart) and (source := change(source)) is None:
+                    continue
+                same = source is addend.source
+                addends.append(addend if same else replace(addend, source=source))
+            same = tuple(addends) == self.addends
+            made[self] = self if same else replace(self, addends=tuple(addends))
+        return made[self]
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:

@@ -72,7 +72,7 @@ RECORDS = (
         "BcfPrior",
         BcfPrior,
         "baseline effect structure propensity_in two_propensity_slopes noise noise_by_arm "
-        "widen_without_overlap baseline_first propensity cuts",
+        "widen_without_overlap multilevel baseline_first propensity cuts",
     ),
     Record(
         "LbcfPrior",
@@ -92,7 +92,7 @@ RECORDS = (
     Record("Column", Column, "name levels ordered"),
     Record("Learnt", Learnt, "source numbers levels"),
     Record("RowOption", RowOption, "option name source groups"),
-    Record("PanelInputs", PanelInputs, "recipe history propensity"),
+    Record("PanelInputs", PanelInputs, "recipe history propensity groups"),
     Record("History", History, "id time times steady late_entry"),
     Record("Imputation", Imputation, "input other intercept slope"),
     # Draws, as functions of the inputs
@@ -104,6 +104,6 @@ RECORDS = (
     Record("Grid", Grid, "source first count bits starts cuts", checks.grid),
     Record("LinearPart", LinearPart, "columns intercept coefficients", checks.linear_part),
     Record("LinearColumn", LinearColumn, "input level centre spread low high unless log_shift"),
-    Record("GroupPart", GroupPart, "input intercepts sd", checks.group_part),
+    Record("GroupPart", GroupPart, "input intercepts sd stream", checks.group_part),
     Record("PropensityModel", PropensityModel, "surface draws fills", checks.estimated),
 )

@@ -26,8 +26,11 @@ NEW_FIELDS: dict[str, Fields] = {
     "BcfPrior": {
         "two_propensity_slopes": False,
         "widen_without_overlap": False,
+        "multilevel": False,
         "baseline_first": False,
     },
+    "GroupPart": {"stream": 0},
+    "PanelInputs": {"groups": ()},
     "LinearColumn": {"log_shift": None},
     "NoisePrior": {"trees": 0, "robust": False, "survey": False},
     "Surface": {"link": _link, "tangent": (0.0, 1.0)},
@@ -42,8 +45,10 @@ NEW_FIELDS: dict[str, Fields] = {
 NEW_OPTIONS: dict[str, Fields] = {
     "gest": {"control": None, "group": None},
     "ltmle": {"control": None, "group": None, "survival": False, "variance": "ic"},
-    **{name: {"family": _family} for name in ("bart", "bcf", "bart_ite", "s_learner", "x_learner")},
-    "lbcf": {"family": "normal"},
+    **{name: {"family": _family} for name in ("bart", "bcf")},
+    **{name: {"family": _family, "group": None} for name in ("bart_ite", "s_learner", "x_learner")},
+    "linear_interaction": {"group": None},
+    "lbcf": {"family": "normal", "group": None},
 }
 """By estimator, the options that format 1 lacks, other than priors. A function gets the fit."""
 

@@ -16,7 +16,7 @@ from pybartcausal.storage.graph import write
 
 _COLUMN_OPTIONS = (
     *("id", "time", "group", "offset", "propensity", "censored", "plausible_values"),
-    *("survey_weights", "precision_weights"),
+    *("survey_weights", "precision_weights", "replicate_weights", "strata", "psu"),
 )
 _TERMS_OPTIONS = ("propensity_terms", "censoring_terms")
 

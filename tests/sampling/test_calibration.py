@@ -34,7 +34,7 @@ def cross_section(n=18):
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"y": rng.normal(size=n), "x": rng.random(n), "z": np.arange(n) % 2})
     data.loc[:2, "x"] = np.nan
-    data["kind"], data["site"] = np.resize(list("aabbcc"), n), np.arange(n) * 3 // n
+    data["kind"], data["site"] = np.resize(list("aabbcc"), n), np.arange(n) * 4 // n
     data["w"], data["shift"] = rng.uniform(0.3, 3, n), rng.normal(size=n)
     data["visits"], data["cost"] = rng.poisson(2, n), rng.lognormal(size=n)
     return data.assign(event=data["y"] > 0, p=np.resize([0.3, 0.5, 0.6], n))
@@ -47,7 +47,7 @@ def panel(ragged, n=14):
     data["z"], data["p"] = (data["id"] // data["t"] % 2).astype(float), rng.uniform(0.2, 0.8, 3 * n)
     data["w"] = rng.uniform(0.5, 2, n).repeat(3)
     data["event"], data["visits"] = 1.0 * (data["y"] > 0), rng.poisson(2, 3 * n)
-    data["cost"] = np.exp(data["y"])
+    data["cost"], data["site"] = np.exp(data["y"]), data["id"] // 5
     if not ragged:
         return data
     data.loc[[1, 2, 4, 8], "z"] = np.nan
@@ -68,6 +68,7 @@ def recipes():
         "bart with everything": (pbc.bart, "y ~ x + kind", {**plain, **extras, "prior": learnt}),
         "probit": (pbc.bart, "event ~ x + kind", {**plain, "offset": "shift"}),
         "bcf": (pbc.bcf, "y ~ x + kind | z", {**causal, **extras}),
+        "bcf with two levels": (pbc.bcf, "y ~ x | z", {**causal, "group": ["kind", "site"]}),
         "probit bcf": (pbc.bcf, "event ~ x | z", causal),
         "bcf as published": (pbc.bcf, "y ~ x + kind | z", {**causal, **paper}),
         "lbcf as published": (
@@ -76,6 +77,7 @@ def recipes():
             {**waves, "data": panel(0), **paper},
         ),
         "lbcf": (pbc.lbcf, "y ~ x | z", {**waves, "data": panel(1), "precision_weights": "w"}),
+        "lbcf with groups": (pbc.lbcf, "y ~ x | z", {**gaps, "group": "site"}),
         "wild bcf": (pbc.bcf, "y ~ x | z", causal),
         "wild lbcf": (pbc.lbcf, "y ~ x | z", gaps),
         "count": (pbc.bart, "visits ~ x + kind", {**plain, "family": "count", "offset": "shift"}),

@@ -131,7 +131,7 @@ def data(size: Size, folder: Path) -> Iterator[Job]:
 
 def _fit_methods(fit: Any, label: str, folder: Path) -> Iterator[Job]:
     saved, pickled = folder / f"{label}.pbc", folder / f"{label}.pickle"
-    yield from methods(fit, label, [*PLUMBING, "save"], posterior=("outcome",))
+    yield from methods(fit, label, [*PLUMBING, "save", "groups"], posterior=("outcome",))
     yield (save := Job(fit.save, saved).named(f"{label}.{{}}"))
     save.run()
     load = Job(pbc.load, saved).named(f"{{}}, {label}")
@@ -148,6 +148,9 @@ def results(size: Size, folder: Path) -> Iterator[Job]:
     bcf = pbc.bcf("y ~ . | z", rows, **size.kept)
     yield from _fit_methods(bcf, "bcf", folder)
     yield Job(bcf.ate, by="region", target="population").named("bcf.{}, of the population")
+    sites = pbc.bcf("y ~ . | z", rows, group=np.arange(len(rows)) // 20, **size.kept)
+    for call in (sites.groups, sites.summary, sites.doubly_robust):
+        yield Job(call).named("bcf.{}, in groups of 20")
     yield Job(bcf.effects, study(10 * size.rows)).named(f"bcf.{{}}, {10 * size.rows:,} new rows")
     yield from methods(bcf.effects(), "Posterior", ["of", "has_shortcut", "total"])
     yield Job(bcf.ate(by="region").contrast).named("Average.{}")

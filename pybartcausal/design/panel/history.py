@@ -84,6 +84,11 @@ def entry_waves(panel: Panel) -> NDArray:
     return np.argmax(panel.row_of >= 0, axis=0)
 
 
+def first_rows(panel: Panel) -> NDArray:
+    """The position of each unit's first row."""
+    return panel.row_of[entry_waves(panel), np.arange(len(panel.units))]
+
+
 def _carried(wide: NDArray) -> NDArray:
     latest = np.maximum.accumulate(~np.isnan(wide) * np.arange(len(wide))[:, None], axis=0)
     return np.take_along_axis(wide, latest, axis=0)

@@ -1,5 +1,6 @@
 """Bayesian causal forests."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, Unpack
 
@@ -11,13 +12,13 @@ from pybartcausal.fits.causal import CausalFit
 from pybartcausal.models.bcf.terms import BcfPrior, assemble
 from pybartcausal.models.chain_states import remember
 from pybartcausal.models.family_choice import set_family
+from pybartcausal.models.group_terms import GroupTerms, total_in
 from pybartcausal.models.likelihood import Fitted, Likelihood, fit_parts
 from pybartcausal.models.outcome_sampling import OutcomeSampling
+from pybartcausal.models.plausible import sample
 from pybartcausal.models.priors import with_trees
 from pybartcausal.models.propensity import ensure_propensity
-from pybartcausal.models.reading import CrossSectionReading
-from pybartcausal.models.regression import group_scale
-from pybartcausal.predictors.surface import Surface
+from pybartcausal.models.reading import CrossSectionReading, chains_for
 from pybartcausal.sampling.run.sampler import Checkpoint, Sampler, SamplerOptions
 
 
@@ -31,6 +32,11 @@ def bcf(
     survey_weights: Any = None,
     precision_weights: Any = None,
     group: Any = None,
+    plausible_values: Sequence[str] | None = None,
+    replicate_weights: Sequence[str] | str | None = None,
+    replicate_scale: float | None = None,
+    strata: Any = None,
+    psu: Any = None,
     offset: Any = None,
     family: str = "auto",
     trees: tuple[int, int] | None = None,
@@ -51,7 +57,16 @@ def bcf(
         survey_weights: Weights for the average effects, and for the model if they depend on the
             outcome. Their scale does not matter.
         precision_weights: A row with weight w has the noise variance σ² / w.
-        group: Labels of groups that each get a random intercept.
+        group: Labels of groups, which each get an intercept and an effect of their own; or a list
+            of columns, for several levels, nested or crossed.
+        plausible_values: Columns that stand in turn for the outcome. Each gets `chains` chains,
+            one by default, and the draws are pooled.
+        replicate_weights: The columns of a survey's replicate weights, as a list or as a pattern
+            such as `"W_FSTURWT*"`. They give the averages' standard errors.
+        replicate_scale: The factor on the replicates' sum of squares. By default it is read from
+            the weights.
+        strata: A survey's strata, in place of replicate weights.
+        psu: Its primary sampling units.
         offset: A known part of the mean, on the scale of the link: for counts, the log exposure.
         family: `"normal"`, `"binary"`, `"count"`, or `"positive"` for a skewed outcome that may
             have zeros. `"auto"` chooses among them.
@@ -63,7 +78,8 @@ def bcf(
 
     The per-row options take a column's name or an array; the propensity may be one number.
     """
-    sampler, standard = Sampler.of(options, checkpoint, burn=1200, thin=6), BcfPrior.of(preset)
+    sampler = Sampler.of(options, checkpoint, burn=1200, thin=6, **chains_for(plausible_values))
+    standard = BcfPrior.of(preset)
     chosen = with_trees(prior or standard, trees, "baseline", "effect")
     reading = CrossSectionReading(
         formula,
@@ -75,13 +91,19 @@ def bcf(
         survey_weights=survey_weights,
         precision_weights=precision_weights,
         group=group,
+        plausible_values=plausible_values,
+        replicate_weights=replicate_weights,
+        replicate_scale=replicate_scale,
+        strata=strata,
+        psu=psu,
         offset=offset,
     )
     count = chosen.baseline.trees + 2 * chosen.effect.trees + chosen.noise.trees
     reading.check_footprint(sampler, count)
+    family = reading.family_name(family)
     sampling = OutcomeSampling(reading, family, chosen.noise)
     set_family(reading, family, preset, chosen.noise)
-    score = ensure_propensity(reading, sampler, chosen.propensity)
+    score = ensure_propensity(reading, sampler, chosen.propensity, chosen.multilevel)
     with sampler.explain_waits():
         fitted = fit_parts(*reading.rows(), sampler, partial(_sample, reading, chosen, score))
     fit = CausalFit(
@@ -112,25 +134,22 @@ def _sample(
             f"Column {reading.recipe.outcome.name!r} is zero throughout one arm of "
             f"{treatment.name!r}, so family='positive' has no amounts to compare."
         )
-    assembly = assemble(
-        table, prior, reading.recipe, treatment, score, table.rows < reading.used.sum()
-    )
-    groups = group_scale(outcome)
-    if group := reading.name_of("group"):
-        assembly.term("groups").groups(group, groups)
+    amounts = table.rows < reading.used.sum()
+    assembly = assemble(table, prior, reading.recipe, treatment, score, amounts)
+    levels = reading.levels(prior.multilevel)
+    groups = GroupTerms(assembly, outcome, levels, treatment.centred_loading(z))
     regressors = [*assembly.builders["baseline"].inputs, treatment.name]
     by_arm = prior.noise_by_arm and not prior.noise.fixed
     likelihood = Likelihood(assembly, outcome, prior.noise, regressors, by_arm, treatment=z[None])
-    sampled = likelihood.collect(*sampler.run([likelihood.model], "BCF"))
+    sampled = sample(likelihood, table, reading.versions, sampler, "BCF")
 
-    scalars, pieces, arms = likelihood.scalars(), sampled.pieces, []
-    if group:
-        scalars["group sd"] = outcome.spread * sampled.sds[groups]
+    scalars, pieces, arms = likelihood.scalars() | groups.finish(sampled), sampled.pieces, []
+    if prior.multilevel and prior.structure == "arms" and not amounts:
+        groups.redraw_constants(sampled, z, np.random.default_rng(sampler.seed))
     if prior.structure == "scaled":
         scalars["baseline scale"] = pieces["baseline"].loading[:, 0, 0]
         scalars["control scale"], scalars["treated scale"] = pieces["effect"].loading.T[0]
     for arm in range(len(treatment.arms)):
-        total = sum((piece.at(arm) for piece in pieces.values()), Surface())
-        latent = outcome.latent(total, reading.name_of("offset"))
+        latent = outcome.latent(total_in(arm, sampled), reading.name_of("offset"))
         arms.append(likelihood.surfaces(latent, arm, treatment.name))
     return Fitted(arms, scalars, sampled.forests, sampled.notes)

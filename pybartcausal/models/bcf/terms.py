@@ -47,6 +47,8 @@ class BcfPrior:
         widen_without_overlap: Whether the arms' slopes may differ more, the more rows lack overlap.
         baseline_first: Whether the arms' forests wait out the first sixth of the burn-in. It leaves
             the posterior as it is, but keeps them from each taking on the baseline's work.
+        multilevel: Whether groups have effects of their own, and intercepts that may go with their
+            share treated; and whether the propensity of groups treated whole is fitted to those.
         propensity: The prior of the probit BART that estimates the propensity if it is not given.
     """
 
@@ -58,6 +60,7 @@ class BcfPrior:
     noise: NoisePrior = ADAPTIVE_NOISE
     noise_by_arm: bool = True
     widen_without_overlap: bool = True
+    multilevel: bool = True
     baseline_first: bool = True
     propensity: BartPrior = DEFAULT_PROPENSITY
     cuts: Cuts = field(default_factory=Cuts)
@@ -82,6 +85,7 @@ class BcfPrior:
             two_propensity_slopes=False,
             noise=NoisePrior(),
             noise_by_arm=False,
+            multilevel=False,
             propensity=BartPrior.of("paper"),
             cuts=Cuts("values"),
         )

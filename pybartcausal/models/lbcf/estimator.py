@@ -28,7 +28,12 @@ def lbcf(
     propensity: Any = None,
     survey_weights: Any = None,
     precision_weights: Any = None,
+    group: Any = None,
     plausible_values: Sequence[str] | None = None,
+    replicate_weights: Sequence[str] | str | None = None,
+    replicate_scale: float | None = None,
+    strata: Any = None,
+    psu: Any = None,
     family: str = "auto",
     trees: tuple[int, int, int] | None = None,
     prior: LbcfPrior | None = None,
@@ -52,6 +57,9 @@ def lbcf(
         propensity: Each row's chance of treatment. By default it is estimated for each wave.
         survey_weights: Weights for the averages. They may differ from wave to wave.
         precision_weights: A unit with weight w has its noise covariance divided by w.
+        group: Labels of the units' groups, or a list of columns for several levels. The groups of
+            the first level each get a baseline, growth and effects of their own.
+        replicate_weights, replicate_scale, strata, psu: A survey's design, as for `bcf`.
         plausible_values: Columns that stand in turn for the outcome. Each gets `chains` chains,
             one by default, and the draws are pooled.
         family: `"normal"`, `"binary"`, `"count"`, or `"positive"` for a skewed outcome that may
@@ -77,6 +85,11 @@ def lbcf(
         propensity=propensity,
         survey_weights=survey_weights,
         precision_weights=precision_weights,
+        group=group,
+        replicate_weights=replicate_weights,
+        replicate_scale=replicate_scale,
+        strata=strata,
+        psu=psu,
     )
     waves, columns = len(reading.panel.times), reading.outcome_columns
     look_back = waves if history is None else whole_number("history", history, 0)

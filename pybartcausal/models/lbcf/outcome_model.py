@@ -10,15 +10,17 @@ from numpy.typing import NDArray
 
 from pybartcausal.design import Table
 from pybartcausal.design.panel.history import by_wave
+from pybartcausal.design.plausible_values import with_outcome
 from pybartcausal.families.base import Outcome
 from pybartcausal.families.noise_prior import RELATIVE_SD
-from pybartcausal.fits.panel import Member, with_outcome
+from pybartcausal.fits.panel import Member
+from pybartcausal.models.lbcf.groups import PanelGroups
 from pybartcausal.models.lbcf.quantities import on_the_mean_scale, quantities
 from pybartcausal.models.lbcf.reading import PanelReading
 from pybartcausal.models.lbcf.terms import LbcfPrior, assemble
 from pybartcausal.models.lbcf.waves import Waves
 from pybartcausal.models.likelihood import Likelihood, part_name
-from pybartcausal.models.propensity import estimate_propensity
+from pybartcausal.models.propensity import estimate_propensity, group_propensity
 from pybartcausal.predictors.propensity import PropensityModel
 from pybartcausal.predictors.surface import Surface
 from pybartcausal.sampling.model import Noise
@@ -54,6 +56,7 @@ class OutcomeModel:
         self.column, self.panel, self.prior = column, panel, prior
         table = reader.observed(with_outcome(frame, reader.recipe.formula, column), panel)
         self.waves = waves = Waves(reader, table, panel, look_back)
+        self.groups = PanelGroups(reader, reading.grouping)
         given = reader.given_scores(frame, panel, None)
         later = range(1, waves.count)
         self.scores = tuple(self._score(table, wave, given is None, sampler) for wave in later)
@@ -76,6 +79,7 @@ class OutcomeModel:
         if self.persists:
             fields["noise"] = Noise("covariance", df=2.0)
         assembly = assemble(waves, table, self.prior, outcome)
+        self.groups.add_to(assembly)
         first = [seen.name for seen in waves.baseline_inputs()]
         return Likelihood(assembly, outcome, self.prior.noise, first, **fields)
 
@@ -91,7 +95,10 @@ class OutcomeModel:
         prior, name = self.prior.propensity, waves.history.name
         before = (seen for seen in inputs if seen.lag == 1 and prior.linear)
         twins = [(s.name, now) for s in before if (now := name(s.variable, wave)) in names]
-        return estimate_propensity(table, names, z, sampler.inner(wave), prior, twins=twins)
+        given = table, names, z, sampler.inner(wave), prior, self.groups.mixed
+        if assigned := self.groups.assigned(table):
+            return group_propensity(*given, assigned)
+        return estimate_propensity(*given, twins=twins)
 
     def finish(self, draws: Sequence[Draws]) -> FittedPanel:
         """From the draws of each of the `parts`."""
@@ -132,6 +139,7 @@ class OutcomeModel:
             scalars = {
                 self.waves.history.name("sigma", w): sd for w, sd in enumerate(sds)
             } | scalars
+        scalars |= self.groups.sds(parts[""].assembly, parts[""].outcome, sampled[""])
         notes = [note for own in sampled.values() for note in own.notes]
         member = Member(self.column, dict(sorted(surfaces.items())), self.scores, forests)
         return FittedPanel(member, covariance, scalars, notes, self._imputed(draws[0]))

@@ -1,6 +1,7 @@
 """Reading `lbcf`'s arguments: the formula, the panel and the per-row options."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pybartcausal.design import DataError, Panel, Table
-from pybartcausal.design.errors import listing, suggestion
+from pybartcausal.design.errors import listing
+from pybartcausal.design.grouping import Grouping, group_columns
 from pybartcausal.design.panel.history import ENTRY, History, by_wave
 from pybartcausal.design.panel_inputs import PanelInputs, later_rows
-from pybartcausal.design.row_options import RowOption, checked_values
+from pybartcausal.design.plausible_values import outcome_variable, plausible_columns, with_outcome
+from pybartcausal.design.row_options import RowOption, checked_values, group_options
+from pybartcausal.design.survey import survey_design
 from pybartcausal.families import NORMAL
 from pybartcausal.families.base import Outcome
-from pybartcausal.fits.panel import outcome_variable, with_outcome
 from pybartcausal.models.footprint import check_footprint
 from pybartcausal.models.reading import Reading, own_frame, unused_name
 from pybartcausal.posterior.convergence import Chains
@@ -38,7 +41,7 @@ class PanelReading(Reading):
         self.panel = panel = Panel.of(frame, id, time)
         if len(panel.times) < 2:
             raise DataError(f"Column {time!r} has only one wave. For a cross-section, use bcf.")
-        self.outcome_columns = columns = _plausible_columns(frame, plausible_values)
+        self.outcome_columns = columns = plausible_columns(frame, plausible_values)
         if outcome_variable(formula) not in columns:
             frame = with_outcome(frame, formula, columns[0])
         super().__init__(
@@ -51,7 +54,15 @@ class PanelReading(Reading):
 
         taken = [*self.table.names, self.recipe.outcome.name, self.treatment.name]
         score = RowOption("propensity", unused_name("propensity", taken), options["propensity"])
-        self.inputs = PanelInputs(self.recipe, History.of(self.table, panel), score)
+        levels, entering = group_columns(options["group"]), ~later_rows(panel)
+        self.grouping = Grouping.read(frame, levels, self.design.treatment, panel)
+        self.grouping.warn_of_reused_labels()
+        survey_design(frame, options)
+        groups = (
+            replace(own, name=unused_name(own.option, taken))
+            for own in group_options(frame, levels, entering)
+        )
+        self.inputs = PanelInputs(self.recipe, History.of(self.table, panel), score, tuple(groups))
 
     def pooled_rows(self) -> tuple[Table, Outcome]:
         """With the wave and the outcome before it, which does what a unit's history would."""
@@ -89,20 +100,6 @@ class PanelReading(Reading):
         }
 
 
-def _plausible_columns(frame: pd.DataFrame, names: Sequence[str] | None) -> tuple[str | None, ...]:
-    if names is None:
-        return (None,)
-    if isinstance(names, str) or not len(names):
-        raise ValueError("plausible_values must be a list of column names.")
-    for name in names:
-        if name not in frame:
-            near = suggestion(str(name), map(str, frame.columns))
-            raise DataError(f"plausible_values names {name!r}, which is not a column.{near}")
-        if (frame[name].isna() != frame[next(iter(names))].isna()).any():
-            raise DataError(f"Column {name!r} is not missing in the same rows as the first value.")
-    return tuple(names)
-
-
 def _unit_weights(frame: pd.DataFrame, panel: Panel, column: str | None) -> NDArray | None:
     if column is None:
         return None
@@ -121,6 +118,7 @@ def _variables(reader: PanelInputs) -> dict[str, str]:
     recipe, history = reader.recipe, reader.history
     names = [column.name for column in recipe.columns]
     names += [recipe.outcome.name, reader.treatment, reader.propensity.name, history.time]
+    names += [level.name for level in reader.groups]
     waves = [ENTRY, *range(len(history.times))]
     doses = {reader.dose(wave): reader.treatment for wave in waves}
     return {history.name(name, wave): name for name in names for wave in waves} | doses

@@ -1,0 +1,1 @@
+"""Clustered and survey data: coverage, agreement with lme4 and survey, and speed."""
