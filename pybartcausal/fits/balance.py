@@ -18,8 +18,8 @@ COVARIATES = np.array([0.7, 0.1])
 TELLING = np.array([1.5, 0.1])
 WAVES = np.array([1.0, 0.1])
 BASELINE = np.array([0.3, 0.05])
-LOGIT = np.array([0.3, 0.12])
-CURVE = np.array([0.2, 0.15])
+LOGIT = np.array([0.12, 0.1])
+CURVE = np.array([0.15, 0.15])
 """Of a smooth function of the propensity's logit. It lets the weights approach the inverse
 propensities in large samples, and widens the interval where one arm has no rows."""
 _BUMPS, _BUMP_WIDTH = np.linspace(-7.5, 7.5, 11), 1.5
@@ -71,11 +71,13 @@ def balancer(
     logit, baseline = np.log(chance / (1 - chance)), _standard(baseline)
     bumps = np.exp(-(((logit - _BUMPS[:, None]) / _BUMP_WIDTH) ** 2))
     shares = _telling_shares(lines, np.array([baseline, _standard(1.0 * (arm == 1))]))
+    # Residuals follow the propensity if that knows of a confounder which the model has missed.
+    missed = max(np.mean(_standard(logit) * _standard(residuals)) ** 2 - 9 / len(arm), 0)
     blocks = [
         (lines, COVARIATES**2 / max(len(lines), 1) + shares[:, None] * TELLING**2),
         (waves == np.unique(waves)[1:, None], WAVES**2),
         (baseline[None], BASELINE**2),
-        (_standard(logit)[None], LOGIT**2),
+        (_standard(logit)[None], LOGIT**2 + missed * TELLING**2),
         (bumps / np.sqrt(np.mean(np.sum(bumps**2, axis=0))), CURVE**2),
     ]
     features = np.concatenate([own for own, _ in blocks], dtype=np.float32)

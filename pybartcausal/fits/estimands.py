@@ -145,9 +145,13 @@ class Estimands(EffectRows):
         correction, loading = self._correction, EFFECT if of == "effect" else CONTROL
         whole = Target.of(np.flatnonzero(question.whole), question.weights)
         groups = targets(question.cell, question.cells, question.weights)
-        undivided = question.cells == 1 and len(groups[0].rows) == len(whole.rows)
-        shifts = correction.shifts([whole], [] if undivided else groups, loading)
-        draws = plain + shifts[:, -question.cells :]
+        if question.cells == 1 and len(groups[0].rows) == len(whole.rows):
+            draws = plain + correction.shifts([whole], [], loading, plain)
+        else:  # only the whole's shift is used, so near enough draws of its mean will do
+            masses = np.bincount(question.cell + 1, question.counted, question.cells + 1)[1:]
+            overall = np.nan_to_num(plain) @ masses / masses.sum()
+            both = np.column_stack([overall, plain])
+            draws = plain + correction.shifts([whole], groups, loading, both)[:, 1:]
         if target == "population":
             draws += np.column_stack([correction.sampling_noise(own, loading) for own in groups])
         return draws, plain
@@ -198,14 +202,14 @@ class Estimands(EffectRows):
         if corrected:
             cell = np.where(self.estimable, wave, -1)
             groups = targets(cell, len(labels), self._survey_weights(self.effect_rows))
-            draws = plain + self._correction.shifts(self._wholes(names), groups)
+            draws = plain + self._correction.shifts(self._wholes(names), groups, EFFECT, plain)
             lines = [
                 "Averages are corrected by the residuals; the plain mean of the rows' effects is "
                 f"{plain[:, 0].mean():.4g}"
             ]
         table = self._effect_posterior(draws, index).table(level)
         notes = [
-            *self._influence_notes(table["estimate"].iloc[0]),
+            *self._influence_notes(),
             *self._overlap_notes(),
             *self._warn_if_unmixed(plain, index, corrected),
         ]
@@ -221,11 +225,11 @@ class Estimands(EffectRows):
             columns=table.columns.name
         )
 
-    def _influence_notes(self, estimate: float) -> list[str]:
+    def _influence_notes(self) -> list[str]:
         """Name the row that moves the ATE most, if that is by more than the sd of the rest."""
         (whole,) = self._wholes(["ate"])
-        row, change, sd = self._correction.without_most_influential(whole)
-        if not abs(change) > sd:
+        row, estimate, without, sd = self._correction.without_most_influential(whole)
+        if not abs(without - estimate) > sd:
             return []
         position = self.effect_rows[row]
         keys = ", ".join(
@@ -234,7 +238,7 @@ class Estimands(EffectRows):
         return [
             f"One row moves the ATE by more than its sd: row {self.data.index[position]}"
             f"{f' ({keys})' if keys else ''}, where {self.recipe.outcome.name} is "
-            f"{self.y[position]:.6g}. Without it the ATE is about {estimate + change:.4g}. "
+            f"{self.y[position]:.6g}. Without it the ATE is about {without:.4g}. "
             "Check that value."
         ]
 

@@ -19,7 +19,6 @@ from pybartcausal.models.pilot import pilot
 from pybartcausal.models.priors import BartPrior
 from pybartcausal.models.reading import CrossSectionReading
 from pybartcausal.models.regression import regress
-from pybartcausal.predictors.linear import design_matrix, linear_columns
 from pybartcausal.predictors.surface import Addend, Surface
 from pybartcausal.sampling.run.sampler import Sampler
 
@@ -28,7 +27,7 @@ LEVEL = 0.001
 LEAST_DEPENDENCE = 0.1
 """The least sd of the outcome's part in the log weights. It is about the bias, in noise sds."""
 WEIGHT_PRIOR = BartPrior(sparse=True, linear=True)
-_TREES, _STAGE, _LEAST_ROWS, _ROWS_READ, _MOST_LINES = 15, 2000, 30, 5000, 200
+_TREES, _STAGE, _LEAST_ROWS, _ROWS_READ = 15, 2000, 30, 5000
 _LOGIT_PER_PROBIT = 1.7
 
 Arms = list[dict[str, Surface]]
@@ -93,25 +92,26 @@ def _own_part(table: Table, y: NDArray, weights: NDArray, treatment: str) -> NDA
     """Each weight over what the row's inputs foretell, if that depends on the outcome."""
     if len(y) < _LEAST_ROWS or np.ptp(y) == 0 or np.log(weights).std() < LEAST_DEPENDENCE:
         return None
+    some = np.random.default_rng(0).permutation(len(y))[:_ROWS_READ]
+
+    def foretold(values: NDArray, rows: NDArray) -> NDArray:
+        return pilot(table, Outcome(values, NORMAL), None, some, rows)["mean"].mean(axis=0)
+
     # Rounded, so that the weights' scale cannot change the pilot's draws.
-    outcome, everyone = Outcome(np.log(weights).round(6), NORMAL), np.arange(len(y))
-    some = np.random.default_rng(0).permutation(everyone)[:_ROWS_READ]
-    own = outcome.y - pilot(table, outcome, None, some, everyone)["mean"].mean(axis=0)
-    return np.exp(own) if _depends(own[some], y[some], table.take(some), treatment) else None
+    logs, rank = np.log(weights).round(6), pd.Series(y).rank(pct=True).to_numpy() - 0.5
+    own, level, z = logs - foretold(logs, np.arange(len(y))), foretold(rank, some), table[treatment]
+    # In either arm, and with either sign at either end of the outcome's range.
+    news = (rank[some] - level) * np.array([z[some], 1 - z[some], level])
+    return np.exp(own) if _depends(own[some], news) else None
 
 
-def _depends(own: NDArray, y: NDArray, table: Table, treatment: str) -> bool:
-    """Whether `own` follows the outcome's rank or its square, in either arm, given the inputs."""
+def _depends(values: NDArray, regressors: NDArray) -> bool:
+    """Whether the `regressors` explain enough of `values`, by a score test with robust errors."""
     from scipy.special import chdtrc
 
-    rank, z = pd.Series(y).rank(pct=True).to_numpy() - 0.5, table[treatment]
-    columns = linear_columns(table, table.names)[: min(_MOST_LINES, len(y) // 4)]
-    lines = np.vstack([design_matrix(columns, table, True)[:, : len(y)], z]).T
-    values = np.column_stack([own, *(rank**k * arm for k in (1, 2) for arm in (z, 1 - z))])
-    values -= lines @ np.linalg.lstsq(lines, values)[0]
-    own, (basis, sizes, _) = values[:, 0], np.linalg.svd(values[:, 1:], full_matrices=False)
-    basis = basis[:, sizes > 1e-5]
-    score, parts = own @ basis, basis * own[:, None]
-    statistic = score @ np.linalg.pinv(parts.T @ parts) @ score
-    large = score @ score > len(y) * LEAST_DEPENDENCE**2
-    return bool(large and chdtrc(len(score), statistic) < LEVEL)
+    basis, sizes, _ = np.linalg.svd(regressors.T, full_matrices=False)
+    parts = basis[:, sizes > 1e-5] * (values - values.mean())[:, None]
+    score = parts.sum(axis=0)
+    if score @ score <= len(values) * LEAST_DEPENDENCE**2:
+        return False
+    return bool(chdtrc(len(score), score @ np.linalg.pinv(parts.T @ parts) @ score) < LEVEL)

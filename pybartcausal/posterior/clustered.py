@@ -42,14 +42,19 @@ class ClusteredCorrection(Correction):
     """The levels of which the population has other groups."""
 
     def shifts(
-        self, wholes: Sequence[Target], groups: Sequence[Target] = (), loading: NDArray = EFFECT
+        self,
+        wholes: Sequence[Target],
+        groups: Sequence[Target] = (),
+        loading: NDArray = EFFECT,
+        plain: NDArray | None = None,
     ) -> NDArray:
         """One of the model's own groups is pooled as the model has it, and moves with the whole."""
         pooled = np.array([False] * len(wholes) + [self._is_modelled(own) for own in groups])
         others = [own for own, skip in zip(groups, pooled[len(wholes) :], strict=True) if not skip]
-        found = super().shifts(wholes, others, loading)
-        if gap := self.gaps.get("effect" if loading[1] else "control"):
-            found += linear_sums(gap, [*wholes, *others])
+        gap = self.gaps.get("effect" if loading[1] else "control")
+        added = linear_sums(gap, [*wholes, *others]) if gap else 0.0
+        plain = None if plain is None else plain[:, ~pooled] + added
+        found = super().shifts(wholes, others, loading, plain) + added
         return found[:, np.where(pooled, 0, np.cumsum(~pooled) - 1)]
 
     def sampling_noise(self, target: Target, loading: NDArray = EFFECT) -> NDArray:

@@ -26,8 +26,11 @@ EFFECT, CONTROL = np.array([-1.0, 1.0]), np.array([1.0, 0.0])
 """Loadings: what is averaged, as a combination of the mean outcomes in the two arms."""
 LEAST_UNITS = 10
 """A group with fewer in either arm is pooled."""
-MODEL_DF = 6
+MODEL_DF = 8
 """The model's noise variance counts for as many units as this, against the residuals' own."""
+ARM_RATIO = 0.8, 1.6
+"""That variance is moved towards the other arm's, by a factor within these limits. An arm of a few
+rows would otherwise be judged twice by the same residuals."""
 
 
 class Target(NamedTuple):
@@ -80,20 +83,34 @@ class Correction:
     units: Units
 
     def shifts(
-        self, wholes: Sequence[Target], groups: Sequence[Target] = (), loading: NDArray = EFFECT
+        self,
+        wholes: Sequence[Target],
+        groups: Sequence[Target] = (),
+        loading: NDArray = EFFECT,
+        plain: NDArray | None = None,
     ) -> NDArray:
-        """What to add to the draws of each average: of `wholes`, then of `groups` of the first."""
+        """What to add to the draws of each average: of `wholes`, then of `groups` of the first.
+
+        The model's remaining error is not independent of the noise, which it was fitted to. The
+        `plain` draws of those averages tell by how much.
+        """
         small = np.array([False] * len(wholes) + [self._is_small(own) for own in groups])
         weightings = [
             (self._plain_weighting if pooled else self.weighting)(target, loading)
             for target, pooled in zip([*wholes, *groups], small, strict=True)
         ]
         sums = [(own.rows, own.weights) for own in weightings]
-        out = [weights @ self.outcome[rows] for rows, weights in sums]
-        out = out - linear_sums(self.forecasts, sums)
+        fitted = linear_sums(self.forecasts, sums)
+        out = [weights @ self.outcome[rows] for rows, weights in sums] - fitted
+        left = np.zeros(fitted.shape) if plain is None else plain - fitted
+        left -= left.mean(axis=0)
+        shared = np.mean(left * fitted, axis=0)
         for column in np.flatnonzero(~small):
             own = weightings[column]
-            out[:, column] += self._multipliers.noise(own.rows, own.errors, own.variance, own.df)
+            variance = own.variance + 2 * max(shared[column], 0)
+            noise = self._multipliers.noise(own.rows, own.errors, variance, own.df)
+            beside = left[:, column]  # a chance correlation with it would move the sd
+            out[:, column] += noise - beside * (beside @ noise) / (beside @ beside or 1.0)
         if small.any():
             pooled = np.flatnonzero(small).tolist()
             variances = np.array([weightings[at].variance for at in pooled])
@@ -119,7 +136,7 @@ class Correction:
             return _NONE._replace(variance=np.nan)
         weights, residuals, imbalance = self.balancer.balance(rows, target, loading)
         errors, squares, units = weights * residuals, weights**2, self._units_of(rows)
-        expected = units.totals(squares * self.variance[rows])
+        expected = units.totals(squares * self._arm_pooled_variance[rows])
         seen = units.standard_error(errors) ** 2 + squares @ self.overfit[rows]
         df = max(1 / np.sum((expected / expected.sum()) ** 2) - 2, 0)
         variance = (df * seen + MODEL_DF * expected.sum()) / (df + MODEL_DF)
@@ -127,8 +144,8 @@ class Correction:
         rows, weights, errors = _nonzero(weights, rows, weights, errors)
         return Weighting(rows, weights, errors, variance, df + MODEL_DF)
 
-    def without_most_influential(self, target: Target) -> tuple[int, float, float]:
-        """The row that moves an average most, the change if it is left out, and the sd then.
+    def without_most_influential(self, target: Target) -> tuple[int, float, float, float]:
+        """The row that moves an average most, the average with and without it, and the sd without.
 
         The model is not refitted: a corrected average hardly depends on it.
         """
@@ -141,9 +158,8 @@ class Correction:
         rest = Target.of(target.rows[target.rows != row], weights)
         other = self.weighting(rest)
         if not len(other.rows):
-            return row, 0.0, np.inf
-        change = self.estimate(rest, other) - self.estimate(target, own)
-        return row, change, np.sqrt(other.variance)
+            return row, np.nan, np.nan, np.nan
+        return row, self.estimate(target, own), self.estimate(rest, other), np.sqrt(other.variance)
 
     def estimate(self, target: Target, weighting: Weighting) -> float:
         """The corrected average effect."""
@@ -184,6 +200,11 @@ class Correction:
     def _with_both_arms(self, rows: NDArray) -> NDArray:
         """A group that is one whole arm is compared with the other, as in the ATT."""
         return np.arange(len(self.outcome)) if self._is_an_arm(self._counts(rows)) else rows
+
+    @cached_property
+    def _arm_pooled_variance(self) -> NDArray:
+        arms = pd.Series(self.variance).groupby(self.balancer.arm).transform("mean").to_numpy()
+        return self.variance * np.clip(self.variance.mean() / arms, *ARM_RATIO)
 
     @cached_property
     def _arm_sizes(self) -> NDArray:

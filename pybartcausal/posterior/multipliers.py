@@ -1,5 +1,7 @@
 """The multiplier bootstrap: draws of the noise in sums over units."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -23,8 +25,16 @@ class Multipliers:
     def noise(self, rows: NDArray, errors: NDArray, variance: float, df: float = np.inf) -> NDArray:
         """Centred draws of a sum whose `rows` have these `errors`: t, of the scale √`variance`."""
         parts = np.bincount(self._slot[rows], errors * self._sign[rows], len(self._normal))
-        draws = parts @ self._normal
-        draws *= np.sqrt(variance) / (draws.std() or np.inf)
-        if np.isfinite(df):
-            draws *= np.sqrt(df / np.random.default_rng(2).chisquare(df, len(draws)))
-        return draws - draws.mean()
+        normal = parts @ self._normal if parts.any() else self._normal[0]
+        # Quantiles in the order of the normal draws have the same dependence, and no noise in
+        # their own distribution.
+        out = np.empty(len(normal))
+        out[np.argsort(normal)] = _t_quantiles(float(f"{df:.2g}"), len(normal))
+        return out * np.sqrt(variance)
+
+
+@lru_cache(256)
+def _t_quantiles(df: float, count: int) -> NDArray:
+    from scipy.special import stdtrit
+
+    return stdtrit(min(df, 1e6), (np.arange(count) + 0.5) / count)

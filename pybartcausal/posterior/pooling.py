@@ -15,7 +15,9 @@ def pooled_gaps(gaps: NDArray, variances: NDArray, sds: NDArray) -> NDArray:
     an infinite one means that the group has none.
     """
     rng, known = np.random.default_rng(3), np.isfinite(variances)
-    totals = _GRID[:, None] ** 2 + variances[known] / sds[known] ** 2
+    # The model has fitted some of that noise, as much as the draws of a gap vary.
+    left = np.maximum(variances - gaps.var(axis=0), variances / 4)
+    totals = _GRID[:, None] ** 2 + (left / sds**2)[known]
     squares = (gaps.mean(axis=0) / sds)[known] ** 2
     log_density = -0.5 * (np.log(totals) + squares / totals).sum(axis=1)
     log_density -= (SPREAD_DF + 1) / 2 * np.log1p((_GRID / SPREAD) ** 2 / SPREAD_DF)

@@ -107,3 +107,10 @@ def test_what_makes_no_sense_is_refused():
         analysis.gate(held("bcf"), folds=4)
     with pytest.raises(pbc.DataError, match="too few"):
         analysis.uplift(fit_of("bcf"), folds="loo")
+
+
+def test_three_rows_cannot_show_heterogeneity_however_well_they_line_up():
+    effect = np.random.default_rng(0).normal(size=300)
+    few = np.arange(300) < 3
+    lined_up = with_scores(effect=effect, score=100 * few * effect, propensity=0.01, fold=1)
+    assert analysis.heterogeneity_test(lined_up).p_value > 0.1

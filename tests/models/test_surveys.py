@@ -28,7 +28,8 @@ def regression_error(data, scale):
 @pytest.mark.parametrize("kind", KINDS)
 def test_replicate_weights_give_the_error_of_refitting(kind):
     data = with_replicates(DATA, kind)
-    fit = pbc.bcf("y ~ trait + x1 | z", data, replicate_weights="rep*", **SHORT)
+    options = {name: value for name, value in SHORT.items() if name != "trees"}
+    fit = pbc.linear_interaction("y ~ trait + x1 | z", data, replicate_weights="rep*", **options)
     assert fit.survey_design.scales == pytest.approx(KINDS[kind], rel=1e-5)
     error = regression_error(data, KINDS[kind])
     assert fit.ate().to_frame()["sd"].item() == pytest.approx(error, rel=0.1)
