@@ -13,6 +13,7 @@ from pybartcausal.families.noise_prior import NoisePrior
 from pybartcausal.fits.base import Fit
 from pybartcausal.fits.causal import CausalFit
 from pybartcausal.fits.cross_section import BartFit
+from pybartcausal.fits.did import DidFit
 from pybartcausal.fits.estimands import OverlapWarning
 from pybartcausal.fits.panel import LongitudinalFit
 from pybartcausal.gmethods.gest import gest
@@ -21,6 +22,8 @@ from pybartcausal.gmethods.results import GEstimate, RegimeContrast
 from pybartcausal.models.bart import bart
 from pybartcausal.models.bcf.estimator import bcf
 from pybartcausal.models.bcf.terms import BcfPrior
+from pybartcausal.models.did.estimator import did
+from pybartcausal.models.did.terms import DidPrior
 from pybartcausal.models.lbcf.estimator import lbcf
 from pybartcausal.models.lbcf.terms import LbcfPrior
 from pybartcausal.models.learners import bart_ite, s_learner, x_learner
@@ -42,6 +45,8 @@ __all__ = [
     "ConvergenceWarning",
     "Cuts",
     "DataError",
+    "DidFit",
+    "DidPrior",
     "Fit",
     "ForestPrior",
     "FormulaError",
@@ -59,6 +64,7 @@ __all__ = [
     "bart_ite",
     "bcf",
     "datasets",
+    "did",
     "extend",
     "gest",
     "lbcf",

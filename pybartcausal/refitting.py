@@ -16,6 +16,7 @@ from pybartcausal.gmethods.ltmle import ltmle
 from pybartcausal.models.bart import bart
 from pybartcausal.models.bcf.estimator import bcf
 from pybartcausal.models.chain_states import LAST_STATES
+from pybartcausal.models.did.estimator import did
 from pybartcausal.models.lbcf.estimator import lbcf
 from pybartcausal.models.learners import bart_ite, s_learner, x_learner
 from pybartcausal.models.linear_interaction import linear_interaction
@@ -24,7 +25,7 @@ from pybartcausal.sampling.run.sampler import Checkpoint
 
 ESTIMATORS: dict[str, Callable[..., Any]] = {
     function.__name__: function
-    for function in (bart, bcf, lbcf, bart_ite, s_learner, x_learner, linear_interaction)
+    for function in (bart, bcf, lbcf, did, bart_ite, s_learner, x_learner, linear_interaction)
 }
 MODELS: dict[str, Callable[..., Any]] = {**ESTIMATORS, "gest": gest, "ltmle": ltmle}
 

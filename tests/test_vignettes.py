@@ -109,3 +109,12 @@ def test_earnings():
     assert abs(both.loc["skewness of residuals", "positive"]) < 4 * (6 / 445) ** 0.5
     assert both.loc["skewness of residuals", "normal"] > 1
     assert page["test"].p_value > 0.05
+
+
+def test_castle():
+    page = run("castle")
+    estimate, sd, lower, upper = page["fit"].ate().to_frame().iloc[0]
+    assert estimate == pytest.approx(0.05, abs=0.015)
+    assert lower < 0 < 2 * estimate < upper
+    assert abs(estimate - page["regression"].params["post"]) < sd
+    assert page["fit"].placebo_test() > 0.05

@@ -62,7 +62,7 @@ def _with_few_trees(fit: Fit, forest: str | None, options: RepeatOptions) -> Rep
     """The refits. Linear terms are switched off, or they would take the plainest inputs' splits."""
     fit = tree_fit(fit)
     _forests(fit, forest)
-    forests = {"bcf": 2, "lbcf": 3}.get(fit.call.estimator)
+    forests = {"bcf": 2, "lbcf": 3, "did": 2}.get(fit.call.estimator)
     model = Repeats(fit, options, trees=(FEW_TREES,) * forests if forests else FEW_TREES)
     if options.get("prior") is None:
         model.changes["prior"] = trees_only(prior_of(model))

@@ -42,14 +42,16 @@ def bootstrap(fit: Fit, replicates: int = 50, **options: Unpack[RepeatOptions]) 
     each.insert(0, "ate", np.nan_to_num(effects) @ weights / (~np.isnan(effects) @ weights))
     rows = original.to_frame("estimate").assign(mean=effects.mean(0), sd=effects.std(0, ddof=1))
     mark = "This fit", np.nan_to_num(original) @ weights / weights.sum()
-    own = rows["estimate"].rename(quantity(fit))
+    own, name = rows["estimate"].rename(quantity(fit)), fit._main_estimand.upper()
     return Result(
         title=f"Bootstrap of {fit.heading}, with {replicates} refits",
         tables={"stability": each.agg(["mean", "std"]).T.rename(columns={"std": "sd"})},
-        captions={"stability": "Each refit's ATE, and its row effects against this fit's"},
+        captions={"stability": f"Each refit's {name}, and its row effects against this fit's"},
         details={"replicates": each, "rows": rows},
         drawings={
-            "ate": partial(charts.histogram, each["ate"], f"{quantity(fit)} (ATE)", "Refits", mark),
+            "ate": partial(
+                charts.histogram, each["ate"], f"{quantity(fit)} ({name})", "Refits", mark
+            ),
             "rows": partial(charts.scatter, own, rows["mean"], "Mean over refits", True),
         },
     )

@@ -40,4 +40,7 @@ def _usual(fit: Any, source: Source) -> list[str]:
     treatment = fit.recipe.treatment_source
     if treatment is None:
         return ["outcome"]
-    return ["effect", *["outcome"] * all(name in source for name in parse(treatment).names())]
+    known = "outcome" in fit._quantities and all(
+        name in source for name in parse(treatment).names()
+    )
+    return ["effect", *["outcome"] * known]

@@ -12,6 +12,7 @@ from pybartcausal.cli.page import Section, bullets, document, figure, figures, p
 from pybartcausal.cli.subgroups import effect_by, most_telling
 from pybartcausal.design import DataError
 from pybartcausal.fits.base import Fit
+from pybartcausal.fits.did import DidFit
 from pybartcausal.fits.estimands import Estimands
 from pybartcausal.plots import charts
 from pybartcausal.plots.checks import monitored
@@ -29,7 +30,9 @@ def page(fit: Any, by: Sequence[str] = (), level: float = 0.95) -> str:
     if by and not isinstance(fit, Estimands):
         raise DataError("--by needs an effect for each row, which this model does not have.")
     summary = fit.summary(level)
-    if isinstance(fit, Estimands):
+    if isinstance(fit, DidFit):
+        sections = list(_did(fit, summary, by, level))
+    elif isinstance(fit, Estimands):
         sections = list(_causal(fit, summary, by, level))
     elif isinstance(fit, Fit):
         sections = list(_regression(fit, level))
@@ -93,6 +96,24 @@ def _causal(fit: Any, summary: Summary, by: Sequence[str], level: float) -> Iter
     if not (balance := analysis.balance(fit)).to_frame().empty:
         charted.append(figure("The covariates that differ most between arms", balance.plot, top=15))
     yield Section("Overlap", [paragraph(advice), figures(*charted)])
+    yield from _checks(fit, level)
+
+
+def _did(fit: DidFit, summary: Summary, by: Sequence[str], level: float) -> Iterator[Section]:
+    advice = (
+        "The ATT averages over the treated rows. It is causal only if, without treatment, units "
+        "with the same covariates would have had parallel trends. Placebos away from zero say that "
+        "they did not before adoption; nothing can show that they would have after it."
+    )
+    pictures = figures(
+        figure("The event study", plots.event_study, fit, level=level),
+        figure("Each row's effect, with its interval", plots.ranked, fit, level=level),
+    )
+    parts = [paragraph(advice), pictures, *_tables(summary, "event_study")]
+    yield Section("Effect", [*_tables(summary, "effects"), *parts])
+    cohorts = _beside(summary.caption("cohorts"), summary["cohorts"], quantity(fit))
+    yield Section("Cohorts", [cohorts])
+    yield from _subgroups(fit, by, level)
     yield from _checks(fit, level)
 
 
@@ -166,7 +187,7 @@ def _subgroups(fit: Estimands, by: Sequence[str], level: float) -> Iterator[Sect
             )
         )
     for name in by:
-        caption = f"ATE by {name}, with {100 * level:g}% intervals"
+        caption = f"{fit._main_estimand.upper()} by {name}, with {100 * level:g}% intervals"
         parts.append(_beside(caption, effect_by(fit, name, level), quantity(fit)))
     if by:
         yield Section("Subgroups", parts)

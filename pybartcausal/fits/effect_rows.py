@@ -78,6 +78,10 @@ class EffectRows(GroupedFit):
     def _main_quantity(self) -> str:
         return "effect"
 
+    @property
+    def _main_estimand(self) -> str:
+        return "ate"
+
     def _row_quantities(self) -> dict[str, tuple[str, Posterior]]:
         rows = "row" if len(self.effect_rows) == len(self.data) else "later_row"
         return super()._row_quantities() | {"effect": (rows, self.effects())}

@@ -126,7 +126,9 @@ class Estimands(EffectRows):
     def _as_average(
         self, draws: NDArray, index: pd.Index, question: Question, name: str
     ) -> Average:
-        counted = pd.Series(question.counted > 0, self.propensity.index, name="averaged")
+        counted = pd.Series(
+            question.counted > 0, self.data.index[self.effect_rows], name="averaged"
+        )
         return Average(draws, index, self.chains, name, counted)
 
     def _plain_draws(self, of: str, question: Question, target: str = "sample") -> NDArray:

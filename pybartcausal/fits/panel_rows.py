@@ -18,24 +18,20 @@ from pybartcausal.fits.estimands import Estimands
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class PanelRows(Estimands):
-    """A causal fit to a long panel. A unit's first row has no effect."""
-
-    reader: PanelInputs
-    variables: dict[str, str]
-    """The variable behind each input."""
+class LongRows(Estimands):
+    """A causal fit to a long panel."""
 
     @cached_property
     def layout(self) -> Panel:
-        return self.reader.panel(self.data)
+        return self._panel_of(self.data)
+
+    def _panel_of(self, frame: pd.DataFrame) -> Panel:
+        """The layout of any rows, over the fitted waves."""
+        raise NotImplementedError
 
     @cached_property
     def _individuals(self) -> Units:
         return Units(self.layout.unit, self.layout.id)
-
-    @cached_property
-    def effect_rows(self) -> NDArray:
-        return np.flatnonzero(later_rows(self.layout))
 
     @property
     def _waves(self) -> NDArray:
@@ -53,7 +49,7 @@ class PanelRows(Estimands):
         return self.data if newdata is None else as_frame(newdata)
 
     def _read_outcome(self, frame: pd.DataFrame) -> NDArray:
-        panel = self.layout if frame is self.data else self.reader.panel(frame)
+        panel = self.layout if frame is self.data else self._panel_of(frame)
         return self.recipe.read_outcome(frame, panel)
 
     def _carried_forward(self, values: pd.Series) -> pd.Series:
@@ -79,6 +75,22 @@ class PanelRows(Estimands):
             return super()._levels(by, rows)
         waves, cell = np.unique(self.layout.wave[rows], return_inverse=True)
         return cell, self.layout.times[waves]  # in the order of time, which text may not sort in
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PanelRows(LongRows):
+    """A fit whose inputs are the units' histories. A unit's first row has no effect."""
+
+    reader: PanelInputs
+    variables: dict[str, str]
+    """The variable behind each input."""
+
+    def _panel_of(self, frame: pd.DataFrame) -> Panel:
+        return self.reader.panel(frame)
+
+    @cached_property
+    def effect_rows(self) -> NDArray:
+        return np.flatnonzero(later_rows(self.layout))
 
     def _effect_covariates(self) -> Table:
         """The covariates, and the outcome and treatment of the wave before."""

@@ -12,12 +12,13 @@ from pybartcausal.plots.effects import (
     subgroups,
 )
 from pybartcausal.plots.explanation import shap_against, shap_importance, shap_row, shap_summary
-from pybartcausal.plots.longitudinal import steps, trajectories
+from pybartcausal.plots.longitudinal import event_study, steps, trajectories
 
 __all__ = [
     "effect_against",
     "effect_histogram",
     "effect_posterior",
+    "event_study",
     "fitted",
     "groups",
     "growth_against",

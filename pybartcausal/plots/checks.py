@@ -17,7 +17,7 @@ def monitored(fit: Fit) -> Posterior:
     """The average effect (for `bart`, the mean prediction), then the model's single numbers."""
     fit = tree_fit(fit)
     if isinstance(fit, Estimands):
-        name, values = "ATE", fit.effects()
+        name, values = fit._main_estimand.upper(), fit.effects()
         weights = fit.estimable * fit._survey_weights(fit.effect_rows)
     else:
         name, values, weights = "mean", fit.predict(), 1.0 * fit.used
@@ -43,7 +43,7 @@ def trace(fit: Fit, of: str | None = None, *, ax: Axes | None = None) -> Axes:
     r_hat, ess = posterior.diagnostics().to_numpy()[position]
     name = names[position]
     if position == 0:
-        name = f"{quantity(fit, 'effect' if name == 'ATE' else 'outcome')} ({name})"
+        name = f"{quantity(fit, fit._main_quantity)} ({name})"
     title = f"R-hat {r_hat:.2f}, effective size {ess:,.0f}" if np.isfinite(ess) else ""
     return canvas.label(ax, "Draw", name, title)
 

@@ -21,9 +21,10 @@ MOST_NAMED = 40
 
 
 def effect_posterior(
-    fit: Fit, estimand: str = "ate", *, level: float = 0.95, ax: Axes | None = None
+    fit: Fit, estimand: str | None = None, *, level: float = 0.95, ax: Axes | None = None
 ) -> Axes:
-    """The posterior of the average effect: `"ate"`, `"att"` or `"atc"`."""
+    """The posterior of the average effect: `"ate"`, `"att"` or `"atc"`, as for `fit.ate`."""
+    estimand = estimand or causal(fit)._main_estimand
     draws = causal(fit).ate(estimand).draws
     return charts.distribution(draws, f"{quantity(fit)} ({estimand.upper()})", level, ax)
 
@@ -34,14 +35,14 @@ def effect_histogram(fit: Fit, *, ax: Axes | None = None) -> Axes:
 
 
 def subgroups(
-    fit: Fit, by: Any, estimand: str = "ate", *, level: float = 0.95, ax: Axes | None = None
+    fit: Fit, by: Any, estimand: str | None = None, *, level: float = 0.95, ax: Axes | None = None
 ) -> Axes:
     """The average effect in each level of `by`.
 
     A measurement is cut in fifths: a number with over 12 values that are not all whole, or that
     has over 200, or fewer than three rows to each.
     """
-    labels = causal(fit)._labels_of(by, "by")
+    labels, estimand = causal(fit)._labels_of(by, "by"), estimand or causal(fit)._main_estimand
     if labels.name not in fit._keys[1:] and not are_whole_groups(labels, MOST_GROUPS):
         labels = as_groups(labels).rename(labels.name)
     table = causal(fit).ate(estimand, by=labels).to_frame(level)

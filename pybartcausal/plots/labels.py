@@ -3,16 +3,17 @@
 from pybartcausal.fits.base import Fit
 from pybartcausal.fits.causal import CausalFit
 from pybartcausal.fits.cross_section import CrossSectionFit
+from pybartcausal.fits.did import DidFit
 from pybartcausal.fits.panel import LongitudinalFit
 
-TreeFit = CrossSectionFit | LongitudinalFit
-EffectFit = CausalFit | LongitudinalFit
+TreeFit = CrossSectionFit | LongitudinalFit | DidFit
+EffectFit = CausalFit | LongitudinalFit | DidFit
 
 
 def tree_fit(fit: object) -> TreeFit:
     if not isinstance(fit, TreeFit):
         raise TypeError(
-            "This needs a fit from bart, bcf, lbcf or one of the learners, not a "
+            "This needs a fit from bart, bcf, lbcf, did or one of the learners, not a "
             f"{type(fit).__name__}."
         )
     return fit

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from pybartcausal.design import DataError
 from pybartcausal.design.errors import listing
 from pybartcausal.fits.base import Fit
+from pybartcausal.fits.did import DidFit
 from pybartcausal.fits.panel import LongitudinalFit
 from pybartcausal.plots import canvas
 from pybartcausal.plots.effects import wave_at
-from pybartcausal.plots.labels import causal, longitudinal
+from pybartcausal.plots.labels import causal, longitudinal, quantity
 from pybartcausal.posterior.averages import ratio, weighted_sums
 from pybartcausal.posterior.intervals import check_level
 
@@ -105,3 +106,26 @@ def steps(fit: Fit, unit: Any, *, ax: Axes | None = None) -> Axes:
     canvas.legend(ax, marks, ["Expected", *branches, "Observed"])
     canvas.name_ticks(ax, "x", map(fit.reader.history.label, range(len(panel.times))))
     return canvas.label(ax, panel.time, fit.recipe.outcome.name, f"{panel.id} {unit}")
+
+
+def event_study(fit: Fit, *, level: float = 0.95, ax: Axes | None = None) -> Axes:
+    """A `did` fit's ATT by waves since adoption, after its placebo leads."""
+    if not isinstance(fit, DidFit):
+        raise TypeError("Only a fit from did has an event study.")
+    table, ax, marks, names = fit.event_study().to_frame(level), canvas.axes(ax), [], []
+    ax.axhline(0, color=canvas.GREY, linewidth=0.8)
+    ax.axvline(-0.5, color=canvas.GREY, linestyle=":", linewidth=1)
+    for name, own, colour, marker in (
+        ("Placebo", table[table.index < 0], canvas.BLUE, "o"),
+        ("Effect", table[table.index >= 0], canvas.RED, "s"),
+    ):
+        if len(own):
+            since = own.index.to_numpy(int)
+            ax.vlines(since, own["lower"], own["upper"], color=colour, linewidth=1)
+            marks += ax.plot(since, own["estimate"].to_numpy(), marker, color=colour, markersize=5)
+            names.append(name)
+    marks += ax.plot([-1], [0], "o", color=canvas.BLUE, markerfacecolor="white", markersize=5)
+    canvas.legend(ax, marks, [*names, "Placebos' reference"])
+    ax.locator_params("x", integer=True)
+    what = f"{quantity(fit)}, with {100 * level:g}% intervals"
+    return canvas.label(ax, f"Waves of {fit.layout.time} since adoption", what)

@@ -13,6 +13,7 @@ from pybartcausal.engine.trees import LEAF, MAX_NODES
 from pybartcausal.families import FAMILIES
 from pybartcausal.fits.base import Fit
 from pybartcausal.fits.cross_section import CrossSectionFit
+from pybartcausal.fits.did import DidFit
 from pybartcausal.fits.panel import LongitudinalFit
 from pybartcausal.posterior.convergence import Chains
 from pybartcausal.posterior.estimates import Estimates
@@ -130,6 +131,12 @@ def longitudinal(fit: LongitudinalFit) -> None:
     waves = [waves for member in fit.members for waves in member.surfaces.values()]
     surfaces = [surface for each in waves for surface in each if surface is not None]
     _draws_agree(surfaces, fit.chains.total // len(fit.members))
+
+
+def did(fit: DidFit) -> None:
+    _rows_and_scalars(fit)
+    _require(fit.surfaces.keys() == {"effect", "trend"}, "a fit lacks its effect or its trend")
+    _draws_agree(fit.surfaces.values(), fit.chains.total)
 
 
 def _rows_and_scalars(fit: Fit) -> None:

@@ -16,9 +16,11 @@ from pybartcausal.families.noise_prior import NoisePrior
 from pybartcausal.fits.call import Call
 from pybartcausal.fits.causal import CausalFit
 from pybartcausal.fits.cross_section import BartFit
+from pybartcausal.fits.did import DidFit
 from pybartcausal.fits.panel import LongitudinalFit, Member
 from pybartcausal.gmethods.results import GEstimate, RegimeContrast
 from pybartcausal.models.bcf.terms import BcfPrior
+from pybartcausal.models.did.terms import DidPrior
 from pybartcausal.models.lbcf.terms import LbcfPrior
 from pybartcausal.models.priors import BartPrior, ForestPrior
 from pybartcausal.posterior.convergence import Chains
@@ -48,6 +50,7 @@ RECORDS = (
         f"{_FIT} reader members covariance variables imputed",
         checks.longitudinal,
     ),
+    Record("DidFit", DidFit, f"{_FIT} times surfaces score", checks.did),
     Record("Member", Member, "column surfaces scores forests"),
     Record(
         "GEstimate",
@@ -79,6 +82,7 @@ RECORDS = (
         LbcfPrior,
         "baseline growth effect covariance intercepts links recency propensity noise cuts",
     ),
+    Record("DidPrior", DidPrior, "trend effect propensity cuts"),
     Record("NoisePrior", NoisePrior, "df quantile guess scale fixed trees robust survey"),
     Record("Moves", Moves, "grow prune change nudge swap"),
     Record("Cuts", Cuts, "rule count"),

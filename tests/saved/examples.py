@@ -43,6 +43,11 @@ def gappy_panel():
     return frame.assign(L=frame["L"].mask(np.arange(len(frame)) % 7 == 0))
 
 
+def adopters():
+    frame = panel()
+    return frame.assign(A=(frame["A"] * (frame["time"] > 1)).groupby(frame["id"]).cummax())
+
+
 def _tiny_propensity():
     return pbc.BartPrior(max_depth=1, sparse=True, linear=True)
 
@@ -94,6 +99,14 @@ MAKERS = {
         **PANEL,
         **SMALL,
     ),
+    "did": lambda: pbc.did(
+        "Y ~ U + L | A",
+        adopters(),
+        trees=(3, 2),
+        prior=pbc.DidPrior(propensity=_tiny_propensity()),
+        **PANEL,
+        **SMALL,
+    ),
     "gest": lambda: pbc.gest("Y ~ U + L | A", panel(100), bootstrap=20, seed=1, **PANEL),
     "ltmle": lambda: pbc.ltmle("Y ~ U + L | A", panel(200), reference=[1, 1, 0], **PANEL),
 }
@@ -113,7 +126,10 @@ def answers(fit):
         new = fit.data.iloc[:12]
         if "x" in new:
             new = new.assign(x=np.linspace(-1, 1, 12))
-        found = {"new": fit.predict(new).to_frame(), "fitted": fit.predict().mean().iloc[:12]}
+        if isinstance(fit, pbc.DidFit):
+            found = {"events": fit.event_study().mean()}
+        else:
+            found = {"new": fit.predict(new).to_frame(), "fitted": fit.predict().mean().iloc[:12]}
         if hasattr(fit, "ate"):
             found |= {"ate": fit.ate(method="model").to_frame(), "effects": fit.effects(new).mean()}
     return {name: values.to_numpy().ravel().tolist() for name, values in found.items()}

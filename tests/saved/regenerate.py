@@ -14,7 +14,7 @@ from tests.saved.examples import FIXTURES, answers, fitted
 RELEASED = 1
 """The last format that a release has written. Each release sets it to `FORMAT`."""
 
-KEPT = ("bart", "bcf-paper", "s_learner", "lbcf-gaps", "gest", "ltmle")
+KEPT = ("bart", "bcf-paper", "s_learner", "lbcf-gaps", "did", "gest", "ltmle")
 """Between them, these examples hold every record."""
 
 
