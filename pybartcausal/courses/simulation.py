@@ -26,6 +26,8 @@ class Simulation:
     family: Family
     covariance: NDArray
     """Draws × waves × waves, of the noise."""
+    roots: NDArray
+    """Waves × units: what each error is divided by."""
     present: NDArray
     """Waves × units: where there is a row."""
 
@@ -68,7 +70,9 @@ class Simulation:
                 if first is None or (entry == wave).any():
                     first = mediators.first_shift(real, paired.table) * ruled
                 # The model takes a moved first outcome for noise, which lasts as noise does.
-                other += first * self.covariance[:, wave, entry] / self.covariance[:, entry, entry]
+                slope = self.covariance[:, wave, entry] / self.covariance[:, entry, entry]
+                roots = self.roots[:, units]
+                other = other + first * slope * roots[entry, np.arange(len(entry))] / roots[wave]
             yield other
             outcome = name(mediators.outcome, wave)
             other = inverse_link(self.family.range_link, other)

@@ -13,7 +13,7 @@ from pybartcausal.design.errors import DataError, listing
 from pybartcausal.design.panel.history import History, by_wave, entry_waves, first_rows
 from pybartcausal.design.panel.layout import Panel
 from pybartcausal.design.recipe import Recipe
-from pybartcausal.design.row_options import RowModel, RowOption
+from pybartcausal.design.row_options import RowModel, RowOption, checked_values
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,3 +106,22 @@ class PanelInputs:
 def later_rows(panel: Panel) -> NDArray:
     """Which rows come after their unit's first."""
     return panel.wave > entry_waves(panel)[panel.unit]
+
+
+def unit_weights(
+    frame: pd.DataFrame, panel: Panel, column: str | None
+) -> tuple[NDArray | None, NDArray | None]:
+    """Each unit's mean precision weight and, if its rows' differ, the root of each over that."""
+    if column is None:
+        return None, None
+    wide = by_wave(checked_values(frame, column, "precision_weights"), panel)
+    least = np.nanmin(wide, axis=0)
+    if (least == 0).any():
+        raise DataError(
+            f"precision_weights ({column!r}) must be positive, and is zero for {panel.id} "
+            f"{listing(panel.units[least == 0].tolist())}. To drop an outcome, make it missing."
+        )
+    if (least == np.nanmax(wide, axis=0)).all():
+        return least, None
+    means = np.nanmean(wide, axis=0)
+    return means, np.sqrt(np.nan_to_num(wide / means, nan=1.0))

@@ -257,12 +257,14 @@ class LongitudinalFit(PanelCourses):
         ).wave
 
     def _innovations(self, residual: NDArray) -> NDArray:
-        return innovations(residual, self.layout, self.covariance.mean(axis=0))
+        return innovations(residual, self.layout, self.covariance.mean(axis=0), self._roots)
 
     def _forecasts(self) -> tuple[NDArray, Posterior]:
         frames = (with_outcome(self.data, self.recipe.formula, own.column) for own in self.members)
         outcomes = np.array([self.recipe.read_outcome(frame, self.layout) for frame in frames])
-        return forecasts(outcomes, self.predict(), self.layout, self.covariance.mean(axis=0))
+        return forecasts(
+            outcomes, self.predict(), self.layout, self.covariance.mean(axis=0), self._roots
+        )
 
     def _noise_variance(self, squares: NDArray) -> NDArray:
         """Earlier residuals foretell some noise, so each wave's is scaled to its `squares`."""

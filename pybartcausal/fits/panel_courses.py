@@ -88,7 +88,8 @@ class PanelCourses(PanelRows):
         for (table, surfaces), covariance in zip(models, covariances, strict=True):
             mediators = Mediators(self._treatments, table, weights, len(covariance))
             levels = [own or Surface() for own in surfaces["outcome"]]
-            out.append(Simulation(mediators, levels, self.family, covariance, panel.row_of >= 0))
+            cells = self._roots, panel.row_of >= 0
+            out.append(Simulation(mediators, levels, self.family, covariance, *cells))
         return out
 
     def _course_effects(

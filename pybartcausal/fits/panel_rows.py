@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pybartcausal.design import Panel, Table, as_frame
 from pybartcausal.design.panel.history import ENTRY, by_wave
-from pybartcausal.design.panel_inputs import PanelInputs, later_rows
+from pybartcausal.design.panel_inputs import PanelInputs, later_rows, unit_weights
 from pybartcausal.design.units import Units
 from pybartcausal.explain.product_shapley import Players
 from pybartcausal.fits.estimands import Estimands
@@ -91,6 +91,12 @@ class PanelRows(LongRows):
     @cached_property
     def effect_rows(self) -> NDArray:
         return np.flatnonzero(later_rows(self.layout))
+
+    @cached_property
+    def _roots(self) -> NDArray:
+        """Waves × units: what puts the errors of a unit's rows on the scale of the covariance."""
+        roots = unit_weights(self.data, self.layout, self.call.options.get("precision_weights"))[1]
+        return np.ones(self.layout.row_of.shape) if roots is None else roots
 
     def _effect_covariates(self) -> Table:
         """The covariates, and the outcome and treatment of the wave before."""

@@ -24,7 +24,7 @@ from pybartcausal.sampling.state import (
     Work,
 )
 from pybartcausal.sampling.updates.linear import add_linear, update_groups, update_linear
-from pybartcausal.sampling.updates.loadings import update_links
+from pybartcausal.sampling.updates.loadings import update_links, update_links_by_unit
 from pybartcausal.sampling.updates.missing_treatments import add_contrasts, draw_treatments
 from pybartcausal.sampling.updates.noise import update_covariance, update_variance
 from pybartcausal.sampling.updates.scales import tally_leaves, update_scales
@@ -88,7 +88,9 @@ def run(
                 if general is not None:
                     if exact:
                         add_linear(term, term.fit)
-                    if warm and len(term.directions):
+                    if warm and len(data.roots):
+                        update_links_by_unit(term, data, noise, scales, work, rng)
+                    elif warm and len(term.directions):
                         update_links(term, data, noise, scales, work, rng)
                     if len(data.missing_treatments):
                         add_contrasts(term, data.missing_treatments, work)
@@ -96,7 +98,15 @@ def run(
                         tally_splits(forest, term.keys, priors.keys, rng)
                 if exact:
                     treated = data.treated[info["wave"]]
-                    take_off(term.fit, term.rows, term.loading, treated, work.rebuilt, work.wide)
+                    take_off(
+                        term.fit,
+                        term.rows,
+                        term.loading,
+                        treated,
+                        data.roots,
+                        work.rebuilt,
+                        work.wide,
+                    )
                 roomy &= has_room(forest)
 
             if exact:
@@ -136,7 +146,7 @@ def _settle(term: TermState, data: Data, work: Work) -> None:
     """Carry the change in the term's own residual over to its fit and to all waves."""
     _move(term.fit[: len(term.rows)], work.before, work.residual)
     treated = data.treated[term.info[0]["wave"]]
-    take_off(work.before, term.rows, term.loading, treated, data.residual, work.wide)
+    take_off(work.before, term.rows, term.loading, treated, data.roots, data.residual, work.wide)
 
 
 @loop

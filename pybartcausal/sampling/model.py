@@ -139,6 +139,9 @@ class Model:
     propensity: NDArray | None = None
     log_variance: tuple[Term, ...] | None = None
     """Terms, of one wave, whose sum h multiplies each unit's noise variance by exp(h)."""
+    roots: NDArray | None = None
+    """Waves × units: each normal error is divided by this, the root of the cell's weight over its
+    unit's. It needs `weights`. The sampler multiplies outcomes and loadings by it instead."""
 
     def __post_init__(self) -> None:
         gaps = self.treatment is not None and np.isnan(self.treatment).any()

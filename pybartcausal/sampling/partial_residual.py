@@ -20,6 +20,9 @@ def collapse(
     if general is not None and len(data.weights) > 1:
         _collapse_cells(term, data, noise, work)
         return 1.0
+    if general is not None and len(data.roots):
+        project(term, term.loading, data, noise, work)
+        return 1.0
     projection = work.projection
     control = _projection(term.loading[0], noise.precision, projection[0]) * noise.arms[0]
     exposed = _projection(term.loading[1], noise.precision, projection[1]) * noise.arms[1]
@@ -56,6 +59,23 @@ def _collapse_cells(term: TermState, data: Data, noise: NoiseState, work: Work) 
 
 
 @step
+def project(term: TermState, loading: NDArray, data: Data, noise: NoiseState, work: Work) -> None:
+    """Collapse along `loading` times each unit's own `roots`."""
+    rows, treated, own = term.rows, data.treated[term.info[0]["wave"]], work.untreated
+    fill(work.residual, 0.0)
+    fill(work.weights, 0.0)
+    for index in range(len(rows)):
+        unit, residual = rows[index], 0.0
+        for wave in range(len(own)):
+            own[wave] = loading[treated[unit], wave] * data.roots[wave, unit]
+        weight = _projection(own, noise.precision, work.projection[0])
+        for wave in range(len(own)):
+            residual += work.projection[0, wave] * data.residual[wave, unit]
+        work.residual[index] = work.before[index] = residual
+        work.weights[index] = weight * data.weights[0, unit]
+
+
+@step
 def _projection(loading: NDArray, precision: NDArray, out: NDArray) -> float:
     """Set `out` to Ωb / bᵀΩb, and return bᵀΩb."""
     weight = 0.0
@@ -75,10 +95,17 @@ def take_off(
     rows: NDArray,
     loading: NDArray,
     treated: NDArray,
+    roots: NDArray,
     residual: NDArray,
     wide: NDArray,
 ) -> None:
     """Subtract `loading` times `values`, one for each of `rows`, from the residual."""
     spread(values, rows, wide)
     for wave in range(len(residual)):
-        add_by_arm(residual[wave], wide, treated, -loading[0, wave], -loading[1, wave])
+        if len(roots):
+            for unit in range(len(wide)):
+                residual[wave, unit] -= (
+                    loading[treated[unit], wave] * roots[wave, unit] * wide[unit]
+                )
+        else:
+            add_by_arm(residual[wave], wide, treated, -loading[0, wave], -loading[1, wave])

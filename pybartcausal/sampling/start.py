@@ -54,6 +54,8 @@ def _value_scales(term: Term) -> list[Scale]:
 def start_data(model: Model, rng: np.random.Generator) -> Data:
     waves, units = model.outcome.shape
     observed, augmentation = model.outcome.astype(np.float32, order="C"), model.augmentation
+    if model.roots is not None:
+        observed *= model.roots
     outcome, gaps = np.nan_to_num(observed), np.zeros(np.isnan(observed).sum(), state.CELL)
     gaps["wave"], gaps["unit"] = np.nonzero(np.isnan(observed))
     doubtful = np.zeros(observed.shape, bool)
@@ -85,6 +87,7 @@ def start_data(model: Model, rng: np.random.Generator) -> Data:
         given_weights=weights.astype(np.float32),
         variance_weights=np.ones(units, np.float32),
         weights=np.tile(weights.astype(np.float32), (waves if by_cell else 1, 1)),
+        roots=(np.zeros((0, 0)) if model.roots is None else model.roots).astype(np.float32, "C"),
         missing_outcomes=gaps,
         treated=treated,
         missing_treatments=missing_treatments,

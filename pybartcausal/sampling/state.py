@@ -66,6 +66,7 @@ class Data(NamedTuple):
     given_weights: NDArray
     variance_weights: NDArray  # exp(−h), with a model of the log variance
     weights: NDArray  # (1 or waves, units): the working weights
+    roots: NDArray  # (waves, units), or empty: what the outcome and all loadings are multiplied by
     missing_outcomes: NDArray  # of CELL
     treated: NDArray  # (waves, units)
     missing_treatments: NDArray  # of MISSING_TREATMENT: the missing treatments

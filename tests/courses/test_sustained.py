@@ -158,3 +158,19 @@ def test_a_counterfactual_event_has_the_other_chance_and_changes_one_way(mean, o
     moved = BINARY.counterfactual(y, np.full(size, mean), np.full(size, other), rng)
     assert abs(moved.mean() - other) < 4 * 0.5 / np.sqrt(size)
     assert ((moved - y) * (other - mean) >= 0).all()
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_precision_weights_may_differ_by_wave(preset):
+    rng, units = np.random.default_rng(0), 400
+    data = pd.DataFrame({"id": np.arange(units).repeat(3), "wave": np.tile([1, 2, 3], units)})
+    data["x"], data["n"] = rng.standard_normal(len(data)), rng.choice([0.05, 1.0], len(data))
+    data["z"] = rng.integers(2, size=len(data)) * (data["wave"] > 1)
+    noise = rng.standard_normal(len(data)) / np.sqrt(data["n"])
+    data["y"] = data.groupby("id")["z"].cumsum() + noise
+    weights = ("n", None)
+    fit, plain = (fit_to(data, "y ~ x | z", precision_weights=w, preset=preset) for w in weights)
+    np.testing.assert_allclose(fit.noise()["sd"], 1, atol=4 / np.sqrt(2 * units))
+    assert_near(fit.ate(), 1)
+    assert_near(fit.sustained(by="wave"), [1, 2])
+    assert fit.ate().to_frame()["sd"].item() < 0.7 * plain.ate().to_frame()["sd"].item()

@@ -130,9 +130,9 @@ def test_survey_weights_may_differ_by_wave_and_change_only_the_averages():
         )
 
 
-def test_precision_weights_belong_to_units():
-    with pytest.raises(pbc.DataError, match="same in a unit's rows"):
-        fit_panel(DATA.assign(w=DATA["t"]), precision_weights="w")
+def test_a_precision_weight_of_zero_is_refused():
+    with pytest.raises(pbc.DataError, match="must be positive"):
+        fit_panel(DATA.assign(w=DATA["t"] - DATA["t"].min()), precision_weights="w")
 
 
 PLAUSIBLE = DATA.drop(columns="y").assign(**{f"pv{k}": k * DATA["y"] for k in (1, 2, 3)})

@@ -178,5 +178,6 @@ def with_new_outcome(model, truth, rng):
     root = np.linalg.cholesky(np.linalg.inv(truth.precision[0]))
     sds = np.exp(truth.h(model)[0] / 2) / np.sqrt(weights)
     errors = root @ rng.normal(size=(waves, units)) * sds
+    errors = errors if model.roots is None else errors / model.roots
     y = draw_outcome(model, truth.mean(model, treated)[0], errors, truth.family[0], rng)
     return replace(model, outcome=np.where(np.isnan(model.outcome), np.nan, y))

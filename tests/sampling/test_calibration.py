@@ -48,6 +48,8 @@ def panel(ragged, n=14):
     data["w"] = rng.uniform(0.5, 2, n).repeat(3)
     data["event"], data["visits"] = 1.0 * (data["y"] > 0), rng.poisson(2, 3 * n)
     data["cost"], data["site"] = np.exp(data["y"]), data["id"] // 5
+    data["v"] = np.resize([0.3, 1.0, 2.0, 0.6], 3 * n)
+    data["adopted"] = 1 * (data["t"] > 1 + data["id"] % 3)
     if not ragged:
         return data
     data.loc[[1, 2, 4, 8], "z"] = np.nan
@@ -62,6 +64,7 @@ def recipes():
     few = pbc.NoisePrior(trees=2)
     causal["prior"], waves["prior"] = pbc.BcfPrior(noise=few), pbc.LbcfPrior(noise=few)
     paper, gaps = {"preset": "paper", "prior": None}, {**waves, "data": panel(1)}
+    steps = {"data": panel(0), "id": "id", "time": "t", "trees": (2, 1)}
     extras = {"group": "site", "precision_weights": "w"}
     return {
         "bart": (pbc.bart, "y ~ x + kind", plain),
@@ -77,7 +80,9 @@ def recipes():
             {**waves, "data": panel(0), **paper},
         ),
         "lbcf": (pbc.lbcf, "y ~ x | z", {**waves, "data": panel(1), "precision_weights": "w"}),
+        "lbcf with weights by wave": (pbc.lbcf, "y ~ x | z", {**gaps, "precision_weights": "v"}),
         "lbcf with groups": (pbc.lbcf, "y ~ x | z", {**gaps, "group": "site"}),
+        "did": (pbc.did, "y ~ 1 | adopted", {**steps, "precision_weights": "v"}),
         "wild bcf": (pbc.bcf, "y ~ x | z", causal),
         "wild lbcf": (pbc.lbcf, "y ~ x | z", gaps),
         "count": (pbc.bart, "visits ~ x + kind", {**plain, "family": "count", "offset": "shift"}),

@@ -56,7 +56,8 @@ def lbcf(
         history: How many earlier waves each wave's forests see. By default, all.
         propensity: Each row's chance of treatment. By default it is estimated for each wave.
         survey_weights: Weights for the averages. They may differ from wave to wave.
-        precision_weights: A unit with weight w has its noise covariance divided by w.
+        precision_weights: A row with weight w has its noise variance divided by w. They may differ
+            from wave to wave.
         group: Labels of the units' groups, or a list of columns for several levels. The groups of
             the first level each get a baseline, growth and effects of their own.
         replicate_weights, replicate_scale, strata, psu: A survey's design, as for `bcf`.

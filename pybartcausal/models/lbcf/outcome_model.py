@@ -53,7 +53,7 @@ class OutcomeModel:
             reading.panel,
             reading.weights,
         )
-        self.column, self.panel, self.prior = column, panel, prior
+        self.column, self.panel, self.prior, self.roots = column, panel, prior, reading.roots
         table = reader.observed(with_outcome(frame, reader.recipe.formula, column), panel)
         self.waves = waves = Waves(reader, table, panel, look_back)
         self.groups = PanelGroups(reader, reading.grouping)
@@ -74,6 +74,7 @@ class OutcomeModel:
         waves, table, reader = self.waves, self.table, self.waves.reader
         fields: dict[str, Any] = {
             "treatment": waves.treatment,
+            "roots": self.roots,
             "propensity": np.array([table[reader.score(max(w, 1))] for w in range(waves.count)]),
         }
         if self.persists:

@@ -5,16 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
 from pybartcausal.design import DataError, Panel, Table
-from pybartcausal.design.errors import listing
 from pybartcausal.design.grouping import Grouping, group_columns
-from pybartcausal.design.panel.history import ENTRY, History, by_wave
-from pybartcausal.design.panel_inputs import PanelInputs, later_rows
+from pybartcausal.design.panel.history import ENTRY, History
+from pybartcausal.design.panel_inputs import PanelInputs, later_rows, unit_weights
 from pybartcausal.design.plausible_values import outcome_variable, plausible_columns, with_outcome
-from pybartcausal.design.row_options import RowOption, checked_values, group_options
+from pybartcausal.design.row_options import RowOption, group_options
 from pybartcausal.design.survey import survey_design
 from pybartcausal.families import NORMAL
 from pybartcausal.families.base import Outcome
@@ -50,7 +47,7 @@ class PanelReading(Reading):
         self.published_family = NORMAL
         self.used = ~np.isnan(self.design.outcome)
         self._values("survey_weights", later_rows(panel))
-        self.weights = _unit_weights(frame, panel, options["precision_weights"])
+        self.weights, self.roots = unit_weights(frame, panel, options["precision_weights"])
 
         taken = [*self.table.names, self.recipe.outcome.name, self.treatment.name]
         score = RowOption("propensity", unused_name("propensity", taken), options["propensity"])
@@ -75,7 +72,8 @@ class PanelReading(Reading):
             ("lag root", np.cbrt(before)),
         ):
             added[unused_name(name, [*table.names, *added])] = values
-        weights = None if self.weights is None else self.weights[panel.unit][self.used]
+        weights = self._values("precision_weights")
+        weights = None if weights is None else weights[self.used]
         return table.with_columns(added).take(self.used), Outcome(
             y[self.used], self.family, 0.0, weights
         )
@@ -98,19 +96,6 @@ class PanelReading(Reading):
             "reader": self.inputs,
             "variables": _variables(self.inputs),
         }
-
-
-def _unit_weights(frame: pd.DataFrame, panel: Panel, column: str | None) -> NDArray | None:
-    if column is None:
-        return None
-    wide = by_wave(checked_values(frame, column, "precision_weights"), panel)
-    weights = np.nanmin(wide, axis=0)
-    if (bad := (weights < np.nanmax(wide, axis=0)) | (weights == 0)).any():
-        raise DataError(
-            f"precision_weights ({column!r}) must be positive and the same in a unit's rows, "
-            f"and is not for {panel.id} {listing(panel.units[bad].tolist())}."
-        )
-    return weights
 
 
 def _variables(reader: PanelInputs) -> dict[str, str]:

@@ -3,8 +3,8 @@
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from pybartcausal.engine.jit import inline
-from pybartcausal.sampling.partial_residual import take_off
+from pybartcausal.engine.jit import inline, step
+from pybartcausal.sampling.partial_residual import project, take_off
 from pybartcausal.sampling.row_loops import bilinear, dot_by_arm, spread, weight_row
 from pybartcausal.sampling.state import Data, NoiseState, TermState, Work
 from pybartcausal.sampling.updates.scales import draw_coefficient
@@ -51,4 +51,27 @@ def update_links(
                 change[arm, wave] += moved
                 term.loading[arm, wave] += moved
                 cross[arm, wave] -= moved * squares[arm, wave]
-    take_off(term.fit, term.rows, change, treated, data.residual, work.wide)
+    take_off(term.fit, term.rows, change, treated, data.roots, data.residual, work.wide)
+
+
+@step
+def update_links_by_unit(
+    term: TermState, data: Data, noise: NoiseState, scales: NDArray, work: Work, rng: Generator
+) -> None:
+    """The same where `roots` give each unit a loading of its own, so that no sums are shared."""
+    treated, change = data.treated[term.info[0]["wave"]], work.change
+    for link in range(len(term.directions)):
+        direction, at = term.directions[link], term.info[0]["first_link"] + link
+        project(term, direction, data, noise, work)
+        precision = score = 0.0
+        for index in range(len(term.rows)):
+            weighted = work.weights[index] * term.fit[index]
+            precision += weighted * term.fit[index]
+            score += weighted * (work.residual[index] + term.values[at] * term.fit[index])
+        moved = draw_coefficient(scales[term.priors[at]], precision, score, rng) - term.values[at]
+        term.values[at] += moved
+        for arm in range(2):
+            for wave in range(len(data.residual)):
+                change[arm, wave] = moved * direction[arm, wave]
+                term.loading[arm, wave] += change[arm, wave]
+        take_off(term.fit, term.rows, change, treated, data.roots, data.residual, work.wide)

@@ -30,6 +30,8 @@ def draw_treatments(data: Data, precision: NDArray, work: Work, rng: Generator) 
         unit = cell["unit"]
         before = data.treated[cell["wave"], unit]
         for wave in range(len(contrast)):
+            if len(data.roots):
+                contrast[wave] *= data.roots[wave, unit]
             untreated[wave] = data.residual[wave, unit] + before * contrast[wave]
         gain = 0.0  # in the log likelihood
         if len(data.weights) == 1:
