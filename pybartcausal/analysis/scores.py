@@ -107,4 +107,7 @@ def normal_intervals(
     units = Units(scores["unit"].to_numpy())
     values = pd.Series([value for value, _ in estimates.values()], list(estimates))
     errors = [units.standard_error(own) for _, own in estimates.values()]
-    return normal_table(values, np.array(errors), level)
+    count = len(np.unique(units.of_row))
+    # Among few groups: the sd of a t whose scale is the unbiased estimate.
+    factor = np.sqrt(count / max(count - 3, 1)) if count < len(scores) else 1.0
+    return normal_table(values, factor * np.array(errors), level)

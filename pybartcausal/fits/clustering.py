@@ -15,6 +15,9 @@ from pybartcausal.posterior.clustered import ClusteredCorrection, SurveyCorrecti
 from pybartcausal.posterior.correction import Correction
 from pybartcausal.posterior.draws import Posterior
 
+MOST_AVERAGED = 5000
+"""With more units, their rows' mean variance stands in: the draws of all would take much memory."""
+
 
 def clustered_correction(fit: EffectRows) -> Correction:
     """What corrects the fit's averages.
@@ -69,8 +72,12 @@ def _unit_noise(plain: Correction, units: Units, counted: NDArray) -> tuple[NDAr
     """For each row, the posterior variance of its unit's mean forecast; and the variance that
     the rows of a unit share, by the method of moments."""
     unit, found = pd.factorize(units.of_row)
-    means = ratio(*weighted_sums(plain.forecasts, unit, len(found), 1.0 * counted))
-    overfit, sizes = np.nan_to_num(means.var(axis=0)), np.bincount(unit, counted)
+    sizes = np.bincount(unit, counted)
+    if len(found) > MOST_AVERAGED:
+        overfit = np.bincount(unit, counted * _variances(plain.forecasts)) / np.maximum(sizes, 1)
+    else:
+        means = ratio(*weighted_sums(plain.forecasts, unit, len(found), 1.0 * counted))
+        overfit = np.nan_to_num(means.var(axis=0))
     residual, own = (
         np.bincount(unit, values * counted)[sizes > 0] / sizes[sizes > 0]
         for values in (plain.balancer.residuals, plain.variance)

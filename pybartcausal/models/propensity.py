@@ -1,6 +1,7 @@
 """The chance of treatment, by probit BART."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,9 @@ from pybartcausal.treatments import Treatment
 
 DEFAULT_PROPENSITY = BartPrior(k=3.0, k_df=2.0, k_scale=3.0, sparse=True, linear=True)
 TREES = 25
+GROUPS_FOR_TREES = 100
+"""With fewer groups treated whole, the propensity is linear. What trees overfit is a part of the
+treatment, and adjusting for it costs as much precision as the loss of several groups."""
 
 
 def estimate_propensity(
@@ -101,4 +105,6 @@ def group_propensity(
     traits, levels = [*filter(is_trait, names)], [own for own in levels if is_trait(own.input)]
     if not traits or np.ptp(treated) == 0:
         return PropensityModel(Surface.of([None], float(z[known].mean())), 1)
+    if prior.linear and len(first) < GROUPS_FOR_TREES:
+        prior = replace(prior, max_depth=0)
     return estimate_propensity(table.take(known[first]), traits, treated, sampler, prior, levels)

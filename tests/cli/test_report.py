@@ -9,6 +9,7 @@ import pybartcausal as pbc
 from pybartcausal.cli.subgroups import effect_by, most_telling
 from tests.posterior.test_markup import Page
 from tests.saved.examples import PANEL, SMALL, fitted, panel, people
+from validation.groups.designs import survey, with_replicates
 
 pytestmark = pytest.mark.filterwarnings("ignore::pybartcausal.ConvergenceWarning")
 
@@ -31,6 +32,19 @@ def test_each_kind_gets_its_sections_and_its_numbers(run, kind, headings):
     assert re.findall("<h2>(.*?)</h2>", page) == headings
     leading = repr(fitted(kind).summary()).split("\n\n")[1]
     assert set(re.findall(r"-?\d+\.\d+", leading)) <= set(Page(page).texts)
+
+
+def test_levels_and_a_design_reach_the_report(run):
+    data = with_replicates(survey(np.random.default_rng(0), 6, 8), "JK2")
+    data.assign(room=data.index % 2, y2=data["y"] + 1).to_csv("survey.csv", index=False)
+    design = "--survey-weights weight --replicate-weights 'rep*' --plausible-values y,y2"
+    quick = "--trees 3,2 --burn 20 --draws 20 --thin 1"
+    printed = run(f"fit 'y ~ x1 | z' survey.csv --group school,school:room {design} {quick}").stdout
+    assert "school:room (24, within school)" in " ".join(printed.split())
+    run("report survey.pbc")
+    page = Path("survey.html").read_text("utf-8")
+    assert "Groups" in re.findall("<h2>(.*?)</h2>", page)
+    assert "Survey design: 6 replicate weights, with the scale 1" in Page(page).texts
 
 
 def test_the_page_stands_alone_and_users_text_stays_text(run):
