@@ -34,7 +34,7 @@ class _Rows:
         mass = sum(row_set.weights.sum() for row_set in self.row_sets)
         if not mass:
             raise DataError(f"No rows have an estimable {self.of}.")
-        draws = fit.chains.total // fit.chains.sets
+        draws = fit.chains.total // len(self.row_sets[0].surfaces)
         self.parts = [
             [
                 Dependence(surface, table, row_set.weights / mass, draws)

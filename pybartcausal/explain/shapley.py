@@ -74,7 +74,7 @@ class Shap:
         """For each plausible value."""
         background, out = self._background[wave], []
         weights = background.weights / background.weights.sum()
-        draws = self.fit.chains.total // self.fit.chains.sets
+        draws = self.fit.chains.total // len(background.surfaces)
         for member, surface in enumerate(background.surfaces):
             tables = background.tables[member], self._row_sets[wave].tables[member]
             products = ProductExpansion(tables, draws, self._players.number).products(surface)
@@ -91,15 +91,16 @@ class Shap:
     def _blocks(self, mean: bool) -> Iterator[tuple[NDArray, NDArray, NDArray]]:
         """Rows' positions, their base (draws) and their values (draws × inputs × rows)."""
         chains, inputs = self.fit.chains, len(self.inputs)
-        draws = 1 if mean else chains.total // chains.sets
-        words = BLOCK_CELLS // (max(draws * chains.sets, MEAN_PIECES) * (inputs + 1) * WORD)
+        sets = max((len(own.surfaces) for own in self._row_sets.values()), default=1)
+        draws = 1 if mean else chains.total // sets
+        words = BLOCK_CELLS // (max(draws * sets, MEAN_PIECES) * (inputs + 1) * WORD)
         size = WORD * min(max(words, 1), MOST_WORDS)
         for wave, row_set in reversed(self._row_sets.items()):  # the last is first to meet a limit
             members = self._products(wave, mean)
             base = np.concatenate([sum((g.base for g in own), np.zeros(draws)) for own in members])
             for start in range(0, len(row_set.items), size):
                 items = row_set.items[start : start + size]
-                shape = (chains.sets, draws, inputs, len(items))
+                shape = (sets, draws, inputs, len(items))
                 out = np.zeros(shape, np.float64 if mean else np.float32)
                 for own, table, values in zip(members, row_set.tables, out, strict=True):
                     rows = Rows(table.take(slice(start, start + size)))

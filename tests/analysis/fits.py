@@ -46,6 +46,8 @@ def _recipes():
     learner, forests = {"trees": 10, **given}, {"trees": (10, 10), **given}
     waves = {"id": "id", "time": "time", "trees": (8, 8, 8), **given}
     extras = {"group": "site", "offset": "shift", "precision_weights": "w"}
+    classes = data.assign(school=np.arange(len(data)) % 15, y2=data["y"] + data["shift"])
+    nested = {"group": ["school", "school:site"], "plausible_values": ["y", "y2"]}
     return {
         "bart": (pbc.bart, "y ~ a + b + g + noise", data, {"trees": 20, **SMALL}),
         "probit": (pbc.bart, "event ~ a + b + g", data, {"trees": 10, **SMALL}),
@@ -53,6 +55,7 @@ def _recipes():
         "bcf": (pbc.bcf, CAUSAL, data, forests),
         "bcf paper": (pbc.bcf, CAUSAL, data, {"preset": "paper", "survey_weights": "w", **forests}),
         "bcf probit": (pbc.bcf, "event ~ a + b + g | z", data, forests),
+        "bcf in classes": (pbc.bcf, CAUSAL, classes, {**nested, **forests, "chains": 1}),
         "bart_ite": (pbc.bart_ite, CAUSAL, data, learner),
         "s_learner": (pbc.s_learner, CAUSAL, data, learner),
         "x_learner": (pbc.x_learner, CAUSAL, data, learner),

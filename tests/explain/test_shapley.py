@@ -47,10 +47,10 @@ def brute_force(surface, row, background, weights, groups, draws):
 
 
 def check_against_brute_force(fit, of):
-    explained, draws = fit.shap(of=of), fit.chains.total // fit.chains.sets
+    explained = fit.shap(of=of)
     found = explained.posterior.draws.reshape(fit.chains.total, -1, len(explained.inputs))
     row_set = list(fit._row_sets(of)[1].values())[-1]
-    used = row_set.surfaces[0].inputs
+    used, draws = row_set.surfaces[0].inputs, fit.chains.total // len(row_set.surfaces)
     groups = [[name for name in used if fit._variable_of(name) == v] for v in explained.inputs]
     for position in (0, len(row_set.items) // 2):
         expected = np.concatenate(

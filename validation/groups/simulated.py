@@ -64,7 +64,8 @@ LME4 = """
     do.call(rbind, lapply(split(d, d$seed), function(own) {
         fit <- suppressMessages(lme4::lmer(y ~ z + trait + x1 + x2 + (z | school), own))
         found <- coef(fit)$school$z
-        data.frame(error = mean((found - tapply(own$effect, own$school, mean))^2), spread = sd(found))
+        truth <- tapply(own$effect, own$school, mean)
+        data.frame(error = mean((found - truth)^2), spread = sd(found))
     }))
 """
 

@@ -38,7 +38,7 @@ def pupils(rows: int) -> pd.DataFrame:
 
 
 def two_levels(name: str, seeds: range, jobs: int) -> None:
-    """One chain of a third of the default length on 100,000 rows, in 4,000 classrooms of 1,000 schools."""
+    """A third of a default chain on 100,000 rows, in 4,000 classrooms of 1,000 schools."""
     data, covariates = pupils(100_000), "y ~ . - school - classroom"
     for fit, formula in ((pbc.bcf, f"{covariates} | z"), (pbc.bart, covariates)):
         seconds, third = [], {"burn": 400, "draws": 83, **ONE_CHAIN}
