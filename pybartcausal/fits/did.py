@@ -10,9 +10,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pybartcausal.design import DataError, Panel, Table
-from pybartcausal.design.errors import listing
 from pybartcausal.explain.product_shapley import Players
 from pybartcausal.explain.row_sets import RowSet
+from pybartcausal.fits.did_summary import did_summary
 from pybartcausal.fits.estimands import Question
 from pybartcausal.fits.panel_rows import LongRows
 from pybartcausal.parallel_trends.adoption import Adoption, Outcomes
@@ -27,7 +27,6 @@ from pybartcausal.predictors.surface import Surface
 MOST_LEADS = 24
 MOST_COMPARED = 400
 """Beyond so many groups, each has the forest's average, moved by the correction of the whole."""
-_FEW_CLUSTERS = 10
 
 
 def trend_steps(trend: Surface, adoption: Adoption, score: NDArray, chains: Chains) -> Posterior:
@@ -280,62 +279,4 @@ class DidFit(LongRows):
 
     def summary(self, level: float = 0.95) -> Summary:
         """The ATT, overall and by cohort, the event study, and the rows that were left out."""
-        panel, cohort, test = self.layout, self.adoption.cohort, self.placebo_test()
-        never, units = (cohort == len(self.times)).sum(), self.units
-        lines = [
-            f"Panel: {len(panel.units):,} units ({panel.id}), {len(self.times)} waves "
-            f"({panel.time}); {len(cohort) - never:,} treated, {never:,} never",
-            panel.in_order(),
-            f"{self._rows_line()}; averaged over {self.estimable.sum():,} treated rows",
-            f"Intervals treat each {units.column} as independent ({units.count:,})",
-            "No wave before adoption can serve as a placebo, so the trends are unchecked"
-            if np.isnan(test)
-            else f"Placebo leads, all together: p = {test:.3f}",
-            self._sampling_line(),
-        ]
-        return Summary(
-            title=f"{self.title}: {self.call.formula}",
-            lines=tuple(lines),
-            tables={
-                "effects": self.ate().table(level),
-                "event_study": self.event_study().table(level),
-                "cohorts": self.ate(by=self._timing["cohort"]).table(level),
-            },
-            notes=(*self._notes(test), *self.notes),
-            captions={
-                "effects": self._effect_caption(level),
-                "event_study": "By waves since adoption; below 0, placebos against wave -1",
-                "cohorts": "ATT by time of adoption",
-            },
-        )
-
-    def _notes(self, test: float) -> Iterable[str]:
-        adoption, panel, outcomes = self.adoption, self.layout, self._outcomes
-        if test < 0.05:
-            yield (
-                "The trends were not parallel before adoption, or units anticipated it, so the "
-                "effects are in doubt. Add the covariates that go with the trends."
-            )
-        always = adoption.treated.any(axis=0) & ~outcomes.known.any(axis=0)
-        seen = ~np.isnan(outcomes.y)
-        causes = {
-            "with no outcome or no weight": ~seen & (panel.row_of >= 0),
-            "with unknown treatment": seen & ~adoption.treated & ~adoption.untreated,
-            f"of {always.sum():,} units with no untreated outcome": seen
-            & adoption.treated
-            & always,
-            "with no untreated unit to compare": seen
-            & adoption.treated
-            & ~always
-            & ~outcomes.estimable,
-        }
-        if left := [f"{rows.sum():,} {cause}" for cause, rows in causes.items() if rows.any()]:
-            yield f"Rows left out: {'; '.join(left)}."
-        if adoption.varying:
-            yield f"Each unit's first value stands for {listing(adoption.varying)} at all waves."
-        treated = len(np.unique(self.units.of_row[self.effect_rows[self.estimable]]))
-        if treated < _FEW_CLUSTERS:
-            yield (
-                f"Only {treated} of {self.units.column} are treated, so the intervals assume that "
-                "their errors are like those of the untreated."
-            )
+        return did_summary(self, level)

@@ -148,6 +148,11 @@ def test_a_panel_with_no_comparison_is_refused(fit, z, message):
         fit_to(fit.data.assign(z=z))
 
 
+def test_an_earlier_outcome_is_no_covariate(fit):
+    with pytest.raises(pbc.DataError, match="reads the outcome 'y'"):
+        fit_to(fit.data, "y ~ a + lag(y) | z")
+
+
 def test_what_does_not_apply_is_refused_by_name(fit):
     for ask in (lambda: fit.ate("ate"), lambda: fit_to(fit.data, family="count")):
         with pytest.raises(ValueError, match="did"):

@@ -7,6 +7,7 @@ import numpy as np
 from pybartcausal.advice import option
 from pybartcausal.design import DataError, Panel
 from pybartcausal.design.grouping import Grouping, group_columns
+from pybartcausal.design.plausible_values import outcome_variable
 from pybartcausal.families import NORMAL
 from pybartcausal.models.reading import Reading, own_frame
 from pybartcausal.parallel_trends.adoption import Adoption, Outcomes
@@ -26,7 +27,16 @@ class DidReading(Reading):
             )
         frame, options = own_frame(data, per_row)
         panel = Panel.of(frame, id, time)
+        if (panel.row_of >= 0).sum(axis=0).max() < 2:
+            raise DataError(f"No {id} has more than one row. For a cross-section, use bcf.")
         super().__init__(formula, frame, options, True, panel=panel, control=control)
+        # In log(deaths / population), the population is a fair covariate.
+        if (outcome := outcome_variable(formula)) in self.recipe.variables:
+            raise DataError(
+                f"A covariate reads the outcome {outcome!r}. Comparing units by an earlier "
+                "outcome matches them on its noise, which biases a difference in differences. "
+                "Leave it out, or use lbcf, which adjusts for earlier outcomes."
+            )
         self.family, y = NORMAL, self.design.outcome
         self.adoption = adoption = Adoption.read(self.recipe, frame, panel)
         weights = self._values("precision_weights", ~np.isnan(y))
