@@ -62,6 +62,11 @@ def gallery(rows: int, columns: int) -> dict[str, Callable[..., Any]]:
         out[name] = partial(_plot, getattr(plots, name), fit, arguments.get(name, ()))
     sites = cache(lambda: pbc.refit(small(), formula=f"`{OUTCOME}` ~ sex | z", group=PLACE))
     out["groups"] = partial(_plot, plots.groups, sites, ())
+    unit, wave = np.divmod(np.arange(rows), 6)
+    adopters = data.assign(id=unit, **{"wave_$t$": wave}, z=wave > 2 + unit % 3)
+    keys: dict[str, Any] = {"id": "id", "time": "wave_$t$", **SAMPLER}
+    did = cache(lambda: pbc.did(f"`{OUTCOME}` ~ sex | z", adopters, **keys))
+    out["event_study"] = partial(_plot, plots.event_study, did, ())
     out["held_out_scores"] = lambda: [held().plot]
     results: list[tuple[Any, Callable[[], Any], tuple, dict]] = [
         (analysis.cross_validate, bart, (2,), one),
