@@ -65,8 +65,8 @@ def _resampled(model: Repeats, number: int) -> NDArray:
     copy = np.arange(len(rows)) - np.searchsorted(rows, rows)
     if (persons := model.individuals).column:  # each copy of a unit is a unit of its own
         data[model.columns([persons.column])[0]] = persons.of_row[rows] + persons.count * copy
-    for column, level in model.grouping.levels.items():  # and so is each copy of a group in it
-        if column in data and not level.are_divided_by(units.of_row):
+    for column in model.grouping.levels:  # and so is each copy of a group in it
+        if column in data and units.column in (column, *model.grouping.around(column)):
             labels = data[column].astype(object).map(label_of, "ignore").astype(object)
             data[column] = labels.where(
                 copy == 0, labels + " (" + copy.astype(str).astype(object) + ")"

@@ -38,6 +38,8 @@ class Grouping:
     """Divisions of the rows, nested or crossed, by the columns that name them."""
 
     levels: dict[str, Units]
+    labelled: NDArray
+    """Which rows have a label at every level. Only those tell how the levels nest."""
     whole: tuple[str, ...] = ()
     """The levels whose groups are treated whole."""
 
@@ -50,7 +52,7 @@ class Grouping:
         panel: Panel | None = None,
     ) -> "Grouping":
         """Rows without a label make one group. In a panel, a unit stays in its first group."""
-        levels = {}
+        levels, labelled = {}, np.ones(len(frame), bool)
         for column in columns:
             codes, _ = read_groups(frame, column, needed=False)
             if panel is not None:
@@ -58,17 +60,20 @@ class Grouping:
                 movers = np.bincount(panel.unit, (codes >= 0) & (codes != first[panel.unit])) > 0
                 check_movers(column, movers, panel.id)
                 codes = first[panel.unit]
+            labelled &= codes >= 0
             levels[column] = Units(pd.factorize(codes)[0], column)
         if z is None:
-            return cls(levels)
+            return cls(levels, labelled)
         wave = 0 if panel is None else panel.wave
-        return cls(levels, tuple(n for n, own in levels.items() if _is_whole(own, z, wave)))
+        whole = (name for name, own in levels.items() if _is_whole(own, z, wave))
+        return cls(levels, labelled, tuple(whole))
 
     def around(self, column: str) -> list[str]:
         """The levels that one is nested in, the nearest first. Of equal levels, the earlier."""
-        own, order = self.levels[column], self._coarsest_first
+        own, order = self.levels[column].take(self.labelled), self._coarsest_first
         coarser = order[: order.index(column)][::-1]
-        return [name for name in coarser if not own.are_divided_by(self.levels[name].of_row)]
+        others = {name: self.levels[name].of_row[self.labelled] for name in coarser}
+        return [name for name, labels in others.items() if not own.are_divided_by(labels)]
 
     @cached_property
     def _coarsest_first(self) -> list[str]:
@@ -115,7 +120,8 @@ class Grouping:
         """Such as `classroom (330, within school, treated whole)`."""
         order, around = self._coarsest_first, self.around(column)
         crossed = [name for name in order[: order.index(column)] if name not in around]
-        words = [f"{self.levels[column].count:,}", *(f"within {name}" for name in around[:1])]
+        count = len(np.unique(self.levels[column].of_row[self.labelled]))
+        words = [f"{count:,}", *(f"within {name}" for name in around[:1])]
         words += [f"crossed with {name}" for name in crossed]
         return f"{column} ({', '.join(words + ['treated whole'] * (column in self.whole))})"
 

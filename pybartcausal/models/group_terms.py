@@ -14,7 +14,7 @@ from pybartcausal.predictors.linear import LinearPart
 from pybartcausal.predictors.surface import Surface
 from pybartcausal.sampling.model import LoadingCoefficient, Scale
 
-EFFECT_SD = 0.2
+EFFECT_SD = 0.5
 """The prior median of the sd of the groups' effects, in sds of the outcome."""
 _SHARE = "(share treated)"
 

@@ -145,6 +145,14 @@ def test_classes_numbered_within_schools(classes, tmp_path):
         fit.predict(data.drop(columns="room"))
 
 
+def test_a_row_without_a_label_does_not_cross_the_levels(classes):
+    data = classes[0].copy()
+    data.loc[0, ["y", "school"]] = np.nan
+    fit = pbc.bcf(FORMULA, data, group=["school", "classroom"], trees=(3, 2), **TINY)
+    assert "school (40), classroom (160, within school" in str(fit.summary())
+    assert fit.groups()["rows"].sum() == len(data) - 1
+
+
 def test_crossed_levels():
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"pupil": np.arange(60).repeat(15), "rater": np.tile(np.arange(15), 60)})

@@ -11,10 +11,10 @@ from pybartcausal.design.panel_inputs import PanelInputs
 from pybartcausal.design.units import Units
 from pybartcausal.families.base import Outcome
 from pybartcausal.models.assembly import Assembly, Sampled
-from pybartcausal.models.group_terms import EFFECT_SD, Level
+from pybartcausal.models.group_terms import Level
 from pybartcausal.sampling.model import Scale
 
-SDS = {"baseline": 0.5, "growth": 0.2, "effect": EFFECT_SD}
+SDS = {"baseline": 0.5, "growth": 0.2, "effect": 0.2}
 """The prior median of the sd of the groups' parts in each kind of term, in sds of the outcome."""
 NAMES = {"baseline": "group sd", "growth": "group growth sd", "effect": "group effect sd"}
 
