@@ -20,7 +20,7 @@ def trial(rows=200):
     return pd.DataFrame({"x": x, "y": y, "arm": arm, "g": at % 3, "who": at // 2, "wave": at % 2})
 
 
-@pytest.mark.parametrize("name", sorted(ESTIMATORS.keys() - {"bart"}))
+@pytest.mark.parametrize("name", sorted(ESTIMATORS.keys() - {"bart", "did"}))
 def test_control_chooses_the_arm_and_survives_saving_and_refitting(name, tmp_path):
     panel = {"id": "who", "time": "wave"} if name == "lbcf" else {}
     fit = ESTIMATORS[name]("y ~ x | arm", trial(), control="standard", **panel, **QUICK)

@@ -148,6 +148,14 @@ def test_a_panel_with_no_comparison_is_refused(fit, z, message):
         fit_to(fit.data.assign(z=z))
 
 
+def test_control_chooses_the_arm_and_survives_saving_and_refitting(fit, tmp_path):
+    named = fit_to(fit.data.assign(z=np.where(fit.data["z"], "law", "none")), control="none")
+    named.save(tmp_path / "fit.pbc")
+    again = pbc.refit(pbc.load(tmp_path / "fit.pbc"), n_jobs=1)
+    np.testing.assert_array_equal(again.ate().draws, fit.ate().draws)
+    assert "z = law against none" in str(again.summary())
+
+
 def test_an_earlier_outcome_is_no_covariate(fit):
     with pytest.raises(pbc.DataError, match="reads the outcome 'y'"):
         fit_to(fit.data, "y ~ a + lag(y) | z")

@@ -18,6 +18,7 @@ from validation.gmethods.benchmark import long_panel
 from validation.speed.contenders import BART, BCF, COMPILED_PER_SHAPE, Contender, formula_call
 from validation.speed.problems import Problem, causal, regression
 from validation.speed.timing import measure
+from validation.staggered import FORMULA, Design, simulate
 
 PANEL = "y ~ a + b + c | z"
 KEYS: dict[str, Any] = {"id": "id", "time": "wave"}
@@ -106,6 +107,9 @@ def estimators(size: Size, folder: Path) -> Iterator[Job]:
         yield (lbcf := Job(pbc.lbcf, PANEL, panel, **KEYS, **short).named(label))
         yield Job(lbcf.value.summary).named(f"lbcf.{label}")
         yield Job(lbcf.value.shap, of="growth").named(f"lbcf.{label}")
+        adopters = simulate(Design(units=max(size.rows // waves, 80), waves=waves), 0)
+        yield (did := Job(pbc.did, FORMULA, adopters, id="id", time="wave", **short).named(label))
+        yield Job(did.value.summary).named(f"did.{label}")
         peer = own_clock(adapters.gesttools, PANEL, panel, **KEYS)
         job = Job(pbc.gest, PANEL, panel, **KEYS).named(label)
         yield job.beside("gesttools", peer, unless=size.large or waves > 3)
@@ -126,6 +130,7 @@ def data(size: Size, folder: Path) -> Iterator[Job]:
     for name in pbc.datasets.__all__:
         if name.islower():
             yield Job(getattr(pbc.datasets, name), size.rows, 0)
+    yield Job(pbc.number_visits, long_panel(size.rows // 3, 3), **KEYS)
     yield Job(pbc.wide_to_long, study(size.rows), ["x{}"])
 
 
@@ -152,7 +157,7 @@ def results(size: Size, folder: Path) -> Iterator[Job]:
     for call in (sites.groups, sites.summary, sites.doubly_robust):
         yield Job(call).named("bcf.{}, in groups of 20")
     yield Job(bcf.effects, study(10 * size.rows)).named(f"bcf.{{}}, {10 * size.rows:,} new rows")
-    yield from methods(bcf.effects(), "Posterior", ["of", "has_shortcut", "total"])
+    yield from methods(bcf.effects(), "Posterior", ["of", "comparing", "has_shortcut", "total"])
     yield Job(bcf.ate(by="region").contrast).named("Average.{}")
     yield from methods(bcf.shap(), "Shap", take=(np.arange(10),))
     yield from methods(bcf.summary(), "Summary", caption=("effects",))
