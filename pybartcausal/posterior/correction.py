@@ -115,7 +115,9 @@ class Correction:
             pooled = np.flatnonzero(small).tolist()
             variances = np.array([weightings[at].variance for at in pooled])
             sds = np.sqrt([self._variance_in(groups[at - len(wholes)]) for at in pooled])
-            out[:, small] = out[:, :1] + pooled_gaps(out[:, small] - out[:, :1], variances, sds)
+            within = self._share_within([weightings[at].rows for at in pooled])
+            gaps = pooled_gaps(out[:, small] - out[:, :1], variances, sds, within)
+            out[:, small] = out[:, :1] + gaps
         return out
 
     def sampling_noise(self, target: Target, loading: NDArray = EFFECT) -> NDArray:
@@ -177,6 +179,14 @@ class Correction:
         weights = loading[arm] * precision / totals[arm]
         errors = weights * self.balancer.residuals[rows]
         return Weighting(rows, weights, errors, weights**2 @ self.variance[rows])
+
+    def _share_within(self, groups: list[NDArray]) -> float:
+        """How much of the model's noise variance lies within the arms of some groups' rows."""
+        rows, group = np.concatenate(groups), np.repeat(range(len(groups)), list(map(len, groups)))
+        standard = pd.Series(self.balancer.residuals[rows] / np.sqrt(self.variance[rows]))
+        cells = standard.groupby(2 * group + self.balancer.arm[rows])
+        squares, df = np.sum((standard - cells.transform("mean")) ** 2), len(rows) - cells.ngroups
+        return min((squares + MODEL_DF) / (df + MODEL_DF), 1.0)
 
     def _variance_in(self, target: Target) -> float:
         return float(target.weights @ self.variance[target.rows]) or self.variance.mean()
