@@ -40,7 +40,7 @@ print(fit.summary())
 # Quitting adds 3 to 4 kg. The ATE averages over everyone, the ATT over those who quit and the
 # ATC over those who did not. The 63 people with no second weight tell the model nothing about the
 # outcome, but have an effect like anyone else. An R-hat near 1 says that the four chains agree, and
-# the doubly robust line is a second estimate that leans less on the outcome model.
+# the doubly robust line is the ATE of the population that these people stand for.
 
 # %%
 ax = plots.effect_posterior(fit)

@@ -72,18 +72,20 @@ def _one_sided(row: pd.Series) -> float:
 def heterogeneity_test(source: Fit | Result, *, level: float = 0.95, **options: Any) -> Result:
     """Test whether the effect varies, by regressing held-out scores on held-out predicted effects.
 
-    The slope is 0 if the predictions tell nothing, and 1 if they vary by the right amount. Rows are
-    weighted by the variance of their treatment, so that extreme propensities do no harm.
+    The slope is 0 if the predictions tell nothing, and 1 if they vary by the right amount. The
+    scores are the R-learner's, weighted by (z − propensity)², so that rows without a counterpart
+    count for little and extreme propensities do no harm.
     `source` is a fit, with `options` for `held_out_scores`, or that function's result.
     The result has the one-sided `p_value`, and `slope`.
     """
     held = scored(source, options)
     scores = held.scores
     stratum = _Ranking(scores).stratum
-    weight = (scores["weight"] * scores["propensity"] * (1 - scores["propensity"])).to_numpy()
+    surprise = held.fit.z[held.fit.effect_rows[held.rows]] - scores["propensity"].to_numpy()
+    weight, effect = scores["weight"].to_numpy() * surprise**2, scores["effect"].to_numpy()
     x, y = (
         own - (np.bincount(stratum, weight * own) / np.bincount(stratum, weight))[stratum]
-        for own in (scores["effect"].to_numpy(), scores["score"].to_numpy())
+        for own in (effect, effect + scores["residual"].to_numpy() / surprise)
     )
     slope, influence = np.nan, np.full(len(x), np.nan)
     if x.std() > 1e-9 * y.std():
@@ -96,7 +98,7 @@ def heterogeneity_test(source: Fit | Result, *, level: float = 0.95, **options: 
         title=f"Test of heterogeneity in {held.fit.heading}",
         lines=held.lines,
         tables={"slope": table},
-        captions={"slope": "Doubly robust scores against predicted effects, both held out"},
+        captions={"slope": "Scores against predicted effects, both held out"},
         notes=("A small p-value is evidence that the effect varies. A large one proves nothing.",),
         details={"p_value": p_value, "held_out": held},
         drawings={"groups": partial(_draw_groups, held, level)},

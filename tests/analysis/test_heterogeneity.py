@@ -109,8 +109,16 @@ def test_what_makes_no_sense_is_refused():
         analysis.uplift(fit_of("bcf"), folds="loo")
 
 
-def test_three_rows_cannot_show_heterogeneity_however_well_they_line_up():
-    effect = np.random.default_rng(0).normal(size=300)
-    few = np.arange(300) < 3
-    lined_up = with_scores(effect=effect, score=100 * few * effect, propensity=0.01, fold=1)
-    assert analysis.heterogeneity_test(lined_up).p_value > 0.1
+@pytest.mark.parametrize("slope", [0, 1])
+def test_three_treated_rows_cannot_show_heterogeneity_however_well_they_line_up(slope):
+    rng, z = np.random.default_rng(0), np.arange(300) < 3
+    effect, fit = rng.normal(size=300), fit_of("bcf")
+    residual = np.where(z, (slope - 1) * effect, rng.normal(size=300))
+    lined_up = with_scores(effect=effect, residual=residual, propensity=0.01, fold=1)
+    few = replace(fit, data=fit.data.assign(z=z.astype(fit.data["z"].dtype)))
+    assert (
+        analysis.heterogeneity_test(
+            replace(lined_up, details=lined_up.details | {"fit": few})
+        ).p_value
+        > 0.1
+    )
