@@ -76,6 +76,8 @@ def _may_be_multiplicative(reading: Reading, table: Table, outcome: Outcome) -> 
         arms = table[recipe.treatment.name][y > 0]
         if min((arms == 0).sum(), (arms == 1).sum()) < LEAST_POSITIVE // 4:
             return False
+    if np.quantile(y, 0.05) > MOST_FLOOR * np.median(y):
+        return False
     deviation = outcome.tamed(y) - outcome.tamed(y).mean()
     skewed = np.mean(deviation**3) / np.mean(deviation**2) ** 1.5 > LEAST_SKEW
     return bool((y > 0).sum() >= LEAST_POSITIVE and (skewed or _has_zeros_and_amounts(outcome)))
@@ -128,10 +130,7 @@ def _noise_may_be_proportional(y: NDArray, means: NDArray) -> bool:
 
     An outcome that stays far from zero gets less of the benefit of the doubt.
     """
-    low, middle = np.quantile(y[y > 0], [0.05, 0.5])
-    if low > MOST_FLOOR * middle:
-        return False
-    x = np.log(means.clip(low))
+    x = np.log(means.clip(np.quantile(y[y > 0], 0.05)))
     x, sizes = x - x.mean(), np.log(np.abs(y - means) + 1e-3 * y.std())
     if not x.any():
         return True

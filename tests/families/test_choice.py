@@ -31,6 +31,11 @@ def test_skewed_noise_of_one_size_is_no_reason_for_a_log_link():
     assert family("y ~ a + b", data) == "normal"
 
 
+def test_a_test_score_in_whole_points_is_no_count():
+    data = study().assign(y=lambda d: (440 * np.exp(0.05 * d["a"]) + d["cost"] / 4).round())
+    assert family("y ~ a + b", data) == "normal"
+
+
 def test_a_score_with_a_ceiling_keeps_even_noise():
     data = study().assign(y=lambda d: (2 * d["a"] + d["c"]).round().clip(-4, 1))
     with pytest.raises(ValueError, match="no 'relative sd'"):
