@@ -42,10 +42,11 @@ def test_first_fit():
 
 
 def test_wage_panel():
-    table = run("wage_panel")["estimates"]
+    page = run("wage_panel")
+    table, plain = page["estimates"], page["fit"].ate(method="model").to_frame().iloc[0]
     estimate, sd = table.loc["lbcf"]
     assert estimate == pytest.approx(table.loc["last year adjusted", "estimate"], abs=sd)
-    assert table.loc["pooled", "estimate"] > estimate + 3 * sd
+    assert table.loc["pooled", "estimate"] > plain["estimate"] + 4 * plain["sd"]
 
 
 def test_hsls(tmp_path):

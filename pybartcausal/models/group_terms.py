@@ -51,6 +51,7 @@ class GroupTerms:
         `scale` is the prior median of the intercepts' sd, in sds of the outcome.
         """
         self.assembly, self.outcome, self.levels = assembly, outcome, levels
+        self.contrast = 0.0 if contrast is None else contrast
         self.intercepts: dict[Level, Scale] = {}
         self.effects: dict[Level, Scale] = {}
         sd = outcome.family.typical_sd(outcome) if levels else 1.0
@@ -82,8 +83,12 @@ class GroupTerms:
                 pieces[name], sd = replace(piece, parts=(part,)), part.sd
             sds[f"group sd{level.suffix}"] = sd
             if piece := pieces.get(name := f"group effects{level.suffix}"):
-                factor = np.abs(piece.loading[:, 1, 0] - piece.loading[:, 0, 0])
-                sds[f"group effect sd{level.suffix}"] = factor * sampled.sds[self.effects[level]]
+                # The factor moves into the part, which keeps a new group's draws at mean zero.
+                part, factor = _groups_of(piece), piece.loading[:, 1] - piece.loading[:, 0]
+                effects = (part.intercepts * factor).astype(part.intercepts.dtype)
+                part = replace(part, intercepts=effects, sd=part.sd * np.abs(factor[:, 0]))
+                pieces[name] = Piece((part,), np.zeros_like(piece.loading) + self.contrast)
+                sds[f"group effect sd{level.suffix}"] = part.sd
         return {name: self.outcome.spread * draws for name, draws in sds.items()}
 
     def redraw_constants(self, sampled: Sampled, z: NDArray, rng: np.random.Generator) -> None:

@@ -19,7 +19,7 @@ def test_means_and_sums_equal_those_of_every_draw_at_every_row(kind, monkeypatch
     cell, weights = rng.integers(3, size=len(NEW)), rng.random(len(NEW)) * (NEW["a"] > -1).array
     for of in fit.surfaces:
         quick = fit.posterior(of, NEW)
-        assert quick.has_shortcut(4) == (not fit.binary or of == "latent")
+        assert quick.has_shortcut(4) == (of != "relative sd" and (not fit.binary or of == "latent"))
         plain = Posterior(quick.blocks, quick.index, quick.chains, of)
         np.testing.assert_allclose(quick.mean(), plain.mean(), atol=1e-5)
         sums = [weighted_sums(one, cell, 4, np.asarray(weights)) for one in (quick, plain)]
