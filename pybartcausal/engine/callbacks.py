@@ -1,5 +1,6 @@
 """Calling one kernel from another by its address, so that each is compiled and cached alone."""
 
+import threading
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -12,12 +13,16 @@ from pybartcausal.engine.jit import compact_kernel
 from pybartcausal.engine.simd import intrinsic
 
 _kernel_of: Any = cache(compact_kernel)
+_ONE_AT_A_TIME = threading.Lock()
+"""Chains start on several threads, and making a kernel briefly moves numba's cache folder."""
 
 
 def address(function: Callable[..., None], *arguments: Any) -> int:
     """Compile `function` for arguments like these, and return where `call` will find it."""
-    kernel, signature = _kernel_of(function), tuple(map(numba.typeof, arguments))
-    kernel.compile(signature)
+    signature = tuple(map(numba.typeof, arguments))
+    with _ONE_AT_A_TIME:
+        kernel = _kernel_of(function)
+        kernel.compile(signature)
     compiled = kernel.overloads[signature]
     return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
 

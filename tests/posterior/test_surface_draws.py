@@ -9,6 +9,7 @@ from tests.analysis.fits import CROSS_SECTIONS, cross_section, fit_of
 NEW = cross_section(shortcuts.LEAST_ROWS + 77, seed=5)
 NEW = NEW.assign(z=NEW["z"].astype(float).mask(NEW["a"] > 2), site=NEW["site"] + 1)
 NEW.loc[NEW["noise"] > 2, "g"] = None
+NEW["school"] = np.arange(len(NEW)) % 16
 
 
 @pytest.mark.parametrize("kind", CROSS_SECTIONS)
