@@ -1,6 +1,7 @@
 """What the HTML report says about each kind of fit."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from pybartcausal.cli.output import some_of
 from pybartcausal.cli.page import Section, bullets, document, figure, figures, paragraph, table
 from pybartcausal.cli.subgroups import effect_by, most_telling
 from pybartcausal.design import DataError
+from pybartcausal.explain.shapley import MixedScales
 from pybartcausal.fits.base import Fit
 from pybartcausal.fits.did import DidFit
 from pybartcausal.fits.estimands import Estimands
@@ -166,10 +168,11 @@ def _checks(fit: Fit, level: float) -> Iterator[Section]:
 def _importance(fit: Fit, level: float) -> Section:
     unit = fit._individuals.of_row
     chosen = np.random.default_rng(0).permutation(unit.max() + 1)[:_EXPLAINED_UNITS]
-    shap = fit.shap(fit.data[np.isin(unit, chosen)])
-    what = "effect" if isinstance(fit, Estimands) else "prediction"
-    caption = f"How far each input moves the {what}, averaged over {len(chosen):,} units"
-    pictures = [figure(caption, plots.shap_importance, shap, top=15, level=level)]
+    what, pictures = "effect" if isinstance(fit, Estimands) else "prediction", []
+    with suppress(MixedScales):
+        shap = fit.shap(fit.data[np.isin(unit, chosen)])
+        caption = f"How far each input moves the {what}, averaged over {len(chosen):,} units"
+        pictures.append(figure(caption, plots.shap_importance, shap, top=15, level=level))
     if not fit.importance().empty:
         pictures.append(figure("How often it is split on", plots.importance, fit, top=15))
     advice = "These describe the model. They do not say that changing an input would matter."

@@ -23,6 +23,10 @@ BLOCK_CELLS = 4_000_000
 MOST_WORDS = 32
 
 
+class MixedScales(ValueError):
+    """A quantity such as the X-learner's effect under a link, which has no Shapley values."""
+
+
 class Shap:
     """How far each input moves each row's value from `base`, the mean over the background.
 
@@ -50,9 +54,9 @@ class Shap:
         surfaces = [row_set.surfaces[0] for row_set in self._row_sets.values()]
         self.latent = any(map(has_link, surfaces))
         if self.latent and any(_mixes_scales(one) for outer in surfaces for one in nested(outer)):
-            raise ValueError(
-                f"This fit's {self.of} adds means to trees, so it is a sum of parts on "
-                "neither. Explain of='control', or fit bart_ite or bcf."
+            raise MixedScales(
+                f"This fit's {self.of} adds means to trees, so it is a sum of parts on no "
+                "scale. Explain of='control', or fit bart_ite or bcf."
             )
         used = dict.fromkeys(name for surface in surfaces for name in surface.inputs)
         self._players = fit._players(used, by_wave)

@@ -90,3 +90,13 @@ def test_in_a_panel_a_value_measured_once_is_carried_forward():
     data["once"] = data["kind"].where(data["time"] == 1)
     fit = pbc.lbcf("Y ~ U | A", data, trees=(3, 3, 2), propensity=0.5, **PANEL, **SMALL)
     np.testing.assert_array_equal(effect_by(fit, "once", 0.9), effect_by(fit, "kind", 0.9))
+
+
+def test_an_effect_without_shap_values_still_gets_its_report(run):
+    data = people().assign(y=lambda d: d["size"])
+    options = {"family": "count", "propensity": 0.5, "trees": 3, **SMALL}
+    pbc.x_learner("y ~ x | z", data, **options).save("fit.pbc")
+    run("report fit.pbc")
+    page = Path("fit.html").read_text("utf-8")
+    assert "How often it is split on" in page
+    assert "How far each input moves" not in page
