@@ -65,7 +65,7 @@ def test_common_support(study):
     np.testing.assert_array_equal(fit.commonSup_sub, other <= limit)
     strict = refit(fit, commonSup_rule="chisq", commonSup_cut=0.2)
     kept = (other / own) ** 2 <= chi2.ppf(0.8, 1)
-    assert 0 < summary(strict).n_cut.sum(axis=None) == (~kept).sum()
+    assert 0 < summary(strict).n_cut.to_numpy().sum() == (~kept).sum()
     assert fitted(strict, "cate") == pytest.approx(fitted(fit, "icate")[kept].mean())
 
 
