@@ -52,7 +52,7 @@ class Normal(Family):
         y = outcome.y[~np.isnan(outcome.y)]
         shares = np.unique(y, return_counts=True)[1] / len(y)
         piled = max(shares[0], shares[-1]) >= MOST_AT_AN_END and np.ptp(y) < BOUNDED_SDS * y.std()
-        return not piled and shares[1:-1].max(initial=0.0) < 0.5
+        return not piled and bool(shares[1:-1].max(initial=0.0) < 0.5)
 
     def typical_sd(self, outcome: Outcome) -> float:
         return outcome.tamed(self.standard(outcome)).std()

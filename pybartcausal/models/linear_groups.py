@@ -60,6 +60,6 @@ def clustered_errors(influence: NDArray, draws: int, rng: np.random.Generator) -
     """Centred draws of the coefficients' errors: t, with the sandwich covariance as its scale."""
     sizes, directions = np.linalg.eigh(influence @ influence.T)
     errors = rng.standard_normal((draws, len(sizes))) @ (directions * np.sqrt(sizes.clip(0))).T
-    df = max(influence.any(axis=0).sum() - 2, 3)
+    df = max(int(influence.any(axis=0).sum()) - 2, 3)
     errors *= np.sqrt(df / rng.chisquare(df, (draws, 1)))
     return errors - errors.mean(axis=0)
