@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import pybartcausal as pbc
 from tests.saved.examples import fitted
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
@@ -26,7 +27,7 @@ def test_rows_are_left_out_unless_asked_for():
 def test_the_likelihood_has_each_arms_noise_and_the_weights():
     import arviz as az
 
-    fit = fitted("linear_interaction")
+    fit = pbc.extend(fitted("linear_interaction"), 50)  # loo needs a tail of draws
     data = fit.to_arviz(rows=True)
     for row in (np.argmax(fit.z), np.argmin(fit.z)):
         sigma = fit.scalars["sigma (treated)" if fit.z[row] else "sigma (control)"]
