@@ -78,7 +78,8 @@ def _may_be_multiplicative(reading: Reading, table: Table, outcome: Outcome) -> 
             return False
     if np.quantile(y, 0.05) > MOST_FLOOR * np.median(y):
         return False
-    deviation = outcome.tamed(y) - outcome.tamed(y).mean()
+    tame = outcome.tamed(y)
+    deviation = tame - tame.mean()
     skewed = np.mean(deviation**3) / np.mean(deviation**2) ** 1.5 > LEAST_SKEW
     return bool((y > 0).sum() >= LEAST_POSITIVE and (skewed or _has_zeros_and_amounts(outcome)))
 

@@ -94,10 +94,6 @@ def part_name(name: str, part: str) -> str:
     return f"{name} ({part})" if part else name
 
 
-def part_sampler(sampler: Sampler, part: str) -> Sampler:
-    return sampler.inner(_SECOND_PART) if part else sampler
-
-
 def fit_parts(
     table: Table,
     outcome: Outcome,
@@ -113,7 +109,7 @@ def fit_parts(
                 f"With family={outcome.family.name!r}, each model needs two outcomes above zero."
             )
         inputs, own = (table, own) if rows.all() else (table.take(rows), own.take(rows))
-        parts[part] = fit(inputs, own, part_sampler(sampler, part))
+        parts[part] = fit(inputs, own, sampler.inner(_SECOND_PART) if part else sampler)
     named = parts.items()
     return Fitted(
         arms=[
